@@ -1,9 +1,10 @@
 """A study folder in an object store: the study works on a local copy, whose changes are sent every few seconds."""
 
+import shutil
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,11 +13,13 @@ from filelock import FileLock, Timeout
 from launch.folder import StudyFolder
 from launch.progress import messages
 from mpoxray.errors import InputError
-from mpoxray.remote import Remote, is_uri
+from mpoxray.remote import Remote
 
 SEND_SECONDS = 5
 LEASE = ".writer"
 LEASE_SECONDS = 90  # a writer that has been silent for so long is taken to be dead
+STUDY = "study.yaml"
+LASTING = (".npz", ".yaml")  # runs and settings, from which all else can be rebuilt
 
 
 @contextmanager
@@ -25,8 +28,6 @@ def working_folder(out: str) -> Iterator[Path]:
     if "://" not in out:
         yield Path(out)
         return
-    if not is_uri(out):
-        raise InputError(f"--out takes a folder, s3://BUCKET/NAME or gs://BUCKET/NAME, not {out}.")
     remote = Remote(out, "writing")
     try:
         lock = FileLock(remote.copy.parent / ".writer").acquire(timeout=0)
@@ -42,29 +43,35 @@ class _Mirror:
         # The same machine may take over at once, since its own lock shows that the earlier writer is gone.
         self.name = f"{socket.gethostname()}:{remote.copy}"
         self.sent: dict[Path, int] = {}
+        self.last_seen = remote.copy.parent / ".last-seen"  # the store's study.yaml as this machine knows it
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        if self.remote.read(STUDY) is None and self.remote.listing():
+            raise InputError(f"{self.remote.uri} exists and is not a study. Give a new name as --out.")
         self._claim()
         time.sleep(1)  # of two that claim at once, the later stands, and the earlier sees that now
         self._claim()
         try:
-            if self.remote.read("study.yaml") is None:  # a study that was removed from the store starts anew
-                for path in self._files():
-                    path.unlink()
-            self.sent = {path: path.stat().st_mtime_ns for path in self.remote.pull()}
-            ended = threading.Event()
-            sender = threading.Thread(target=self._keep_sending, args=[ended], daemon=True)
-            sender.start()
+            with _repeating(self._claim):  # a large study takes longer than the lease
+                self._pull()
             try:
-                yield
+                with _repeating(self._send):
+                    yield
             finally:
-                ended.set()
-                sender.join()
                 self._send()
         finally:
             if self._holder() == self.name:
                 self.remote.remove(LEASE)
+
+    def _pull(self) -> None:
+        """What was never sent is kept, unless the study has since been removed, replaced or changed elsewhere."""
+        stored = self.remote.read(STUDY) or b""
+        if not self.last_seen.is_file() or self.last_seen.read_bytes() != stored:
+            shutil.rmtree(self.remote.copy, ignore_errors=True)
+        self.last_seen.write_bytes(stored)
+        held = self.remote.pull()
+        self.sent = {path: stamp for path, stamp in self._files().items() if path in held}
 
     def _holder(self) -> str | None:
         since, _, name = (self.remote.read(LEASE) or b"0").decode().partition(" ")
@@ -87,20 +94,42 @@ class _Mirror:
 
     def _send(self) -> None:
         self._claim()
-        now = self._files()
-        changed = [path for path in now.keys() | self.sent.keys() if now.get(path) != self.sent.get(path)]
-        # study.yaml goes first, since a folder without it is refused as not a study's.
-        self.remote.push([path for path in changed if path.name == "study.yaml"])
-        self.remote.push([path for path in changed if path.name != "study.yaml"])
+        now, study = self._files(), self.remote.copy / STUDY
+        if study not in now:  # not begun, or else the cache was removed under it, which must not empty the store
+            return
+        changed = {path for path, stamp in now.items() if stamp != self.sent.get(path)}
+        first = {path for path in changed if path.name == STUDY}  # since a folder without it is refused
+        if study in first:
+            self.remote.write(STUDY, content := study.read_bytes())
+            self.last_seen.write_bytes(content)
+        self.remote.push(list(first - {study}))
+        self.remote.push(list(changed - first))
+        for path in self.sent.keys() - now.keys():
+            if path.suffix not in LASTING:
+                self.remote.remove(path.relative_to(self.remote.copy).as_posix())
         self.sent = now
 
-    def _keep_sending(self, ended: threading.Event) -> None:
+
+@contextmanager
+def _repeating(action: Callable[[], None]) -> Iterator[None]:
+    """Every few seconds for the length of the block, which goes on if the store is out of reach."""
+
+    def repeat() -> None:
         failing = False
         while not ended.wait(SEND_SECONDS):
             try:
-                self._send()
+                action()
                 failing = False
             except (InputError, OSError) as error:
                 if not failing:
                     messages.print(f"{error} The study goes on, and sends its runs when it can.")
                 failing = True
+
+    ended = threading.Event()
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()

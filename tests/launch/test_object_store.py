@@ -4,9 +4,13 @@ import json
 import os
 import shutil
 import subprocess
+import textwrap
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+
+from mpoxray.remote import Remote
 
 KEYS = {"AWS_ACCESS_KEY_ID": "tests", "AWS_SECRET_ACCESS_KEY": "a-secret-for-tests", "AWS_DEFAULT_REGION": "us-east-1"}
 STORE = """
@@ -66,3 +70,85 @@ def test_another_writer_wrong_keys_and_keys_in_the_uri_are_refused(store):
     assert "Another mpoxray, on elsewhere, is writing to s3://lab/busy" in refusal("s3://lab/busy")
     assert "s3://lab/new cannot be used" in refusal("s3://lab/new", AWS_SECRET_ACCESS_KEY="wrong")
     assert "hunter2" not in refusal("s3://me:hunter2@lab/new")
+
+
+MIRROR = """
+import shutil
+from pathlib import Path
+from launch import mirror
+from launch.folder import StudyFolder
+from mpoxray.errors import InputError
+from mpoxray.remote import download
+mirror.time.sleep = lambda seconds: None
+URI = "s3://lab/" + sys.argv[1]
+def on(machine):
+    os.environ["MPOXRAY_CACHE"] = f"{sys.argv[1]}-{machine}"
+    return mirror.working_folder(URI)
+def lay(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("format: 1")
+def names(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file()}
+"""
+
+
+def mirrored(store, name, code):
+    store.run("python", "-c", STORE + MIRROR + textwrap.dedent(code), name)
+
+
+def test_the_mirror_sends_no_checkpoints_and_removes_no_runs(store):
+    code = """
+    with on("a") as folder:
+        lay(folder, "study.yaml", "runs/a.npz", "runs/b.json", "model/run.txt", "checkpoints/a/weights")
+    with on("a") as folder:
+        shutil.rmtree(folder / "runs")
+    assert names(download(URI)) == {"study.yaml", "runs/a.npz", "model/run.txt"}
+    with on("a") as folder:
+        shutil.rmtree(folder)
+    assert names(download(URI)) == {"study.yaml", "runs/a.npz", "model/run.txt"}
+    """
+    mirrored(store, "mes études", code)
+
+
+def test_the_mirror_keeps_unsent_runs_but_nothing_of_a_study_that_was_removed_or_replaced(store):
+    code = """
+    with on("a") as first:
+        pass
+    lay(first, "study.yaml", "runs/unsent.npz")
+    with on("a"):
+        pass
+    assert names(download(URI)) == {"study.yaml", "runs/unsent.npz"}
+    with on("b"):
+        pass
+    store.delete_dir("lab/anew")
+    with on("b") as folder:
+        assert StudyFolder(folder).record() == {}
+        lay(folder, "runs/other.npz")
+        (folder / "study.yaml").write_text("{format: 1, seed: 1}")
+    with on("a"):
+        pass
+    assert names(download(URI)) == {"study.yaml", "runs/other.npz"}
+    """
+    mirrored(store, "anew", code)
+
+
+@pytest.mark.parametrize("name", ["data", "data/planted.csv"])
+def test_other_files_in_the_store_are_refused_as_out_and_left_alone(store, name):
+    code = """
+    import pytest
+    with pytest.raises(InputError, match="is not a study"), on("a"):
+        pass
+    assert not names(Path(os.environ["MPOXRAY_CACHE"]))
+    found = store.get_file_info(fs.FileSelector("lab/data", recursive=True))
+    assert [info.path for info in found] == ["lab/data/planted.csv"]
+    """
+    mirrored(store, name, code)
+
+
+def test_a_name_with_spaces_and_accents_is_no_part_of_what_pyarrow_parses(monkeypatch):
+    for variable in ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr("pyarrow.fs.FileSystem", SimpleNamespace(from_uri=lambda uri: [uri]))
+    remote = Remote("s3://lab/mes études/#1/", "reading")
+    assert (remote.files, remote.root) == ("s3://lab", "lab/mes études/#1")
