@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 from rich.console import Console
-from rich.progress import Progress, TaskID
 from rich.table import Table
 from rich.text import Text
 
+from launch.progress import messages, meter
 from mpoxray.data.contact import MOST_SETS, contact_sheet, copy_sets
 from mpoxray.data.dataset import DataOptions, Dataset, Images
 from mpoxray.data.entries import check_usable
@@ -25,8 +25,8 @@ def run_audit(source: str, options: DataOptions, *, as_json: bool, against: str 
         sheet.suffix.lower() not in {".png", ".jpg", ".jpeg", ".pdf"} or not sheet.parent.is_dir()
     ):
         raise InputError(f"Cannot write '{sheet}'. Give --sheet a .png, .jpg or .pdf file in a folder that exists.")
-    messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
-    dataset = _read(source, options.model_copy(update={"external": against or options.external}), messages)
+    with meter() as shown:
+        dataset = read_dataset(source, options.model_copy(update={"external": against or options.external}), shown.step)
     findings = list(dataset.findings)
     try:
         check_usable(dataset, external=options.external is not None and against is None)
@@ -39,18 +39,6 @@ def run_audit(source: str, options: DataOptions, *, as_json: bool, against: str 
         print(json.dumps(_as_json(dataset, findings), indent=2))
     else:
         _show(dataset, findings, Console(markup=False, highlight=False, emoji=False))
-
-
-def _read(source: str, options: DataOptions, console: Console) -> Dataset:
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bars:
-        tasks: dict[str, TaskID] = {}
-
-        def advance(phase: str, done: int, total: int) -> None:
-            if phase not in tasks:
-                tasks[phase] = bars.add_task(phase)
-            bars.update(tasks[phase], completed=done, total=total)
-
-        return read_dataset(source, options, advance)
 
 
 def _save_sheet(dataset: Dataset, path: Path) -> None:
@@ -103,7 +91,7 @@ def _show(dataset: Dataset, findings: list[str], console: Console) -> None:
     _table(console, ("Overlaps with the data",), [(item,) for item in audit.overlap])
     _table(console, ("Skipped", "Why"), audit.skipped.items())
     for finding in findings:
-        console.print(f"- {finding}")
+        console.print(f"- {finding}", soft_wrap=True)
 
 
 def _table(console: Console, headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

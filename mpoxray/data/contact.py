@@ -1,27 +1,26 @@
 """A contact sheet, on which the eye can check what was taken for copies."""
 
-from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
-from PIL import Image, ImageDraw, ImageOps
+import matplotlib
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from mpoxray.data.dataset import Dataset, Images
 from mpoxray.data.entries import each_label_first
+from mpoxray.data.groups import shared
 from mpoxray.data.pixels import open_image
 
 _TILE = 112
 _CAPTION = 26
 _GAP = 16
 _ACROSS = 14
+_FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")  # Pillow's own has no accents
 MOST_SETS = 300
 
 
 def copy_sets(dataset: Dataset) -> list[list[int]]:
     """The items of each photograph that has copies: those with mixed labels first, then the largest."""
-    members = defaultdict(list)
-    for item, original in enumerate(dataset.originals.tolist()):
-        members[original].append(item)
-    sets = [items for items in members.values() if len(items) > 1]
+    sets = shared(dataset.originals, range(len(dataset.items)))
     return sorted(sets, key=lambda items: (len(set(dataset.labels[items])) == 1, -len(items)))
 
 
@@ -38,10 +37,11 @@ def contact_sheet(dataset: Dataset, images: Images) -> Image.Image:
         x += len(shown) * _TILE + 2 * _GAP
     sheet = Image.new("RGB", (width, y + _TILE + _CAPTION), "white")
     draw = ImageDraw.Draw(sheet)
+    draw.font = ImageFont.truetype(_FONT, 9)
     for item, x, y, colour in placed:
         sheet.paste(_thumbnail(images.paths[item]), (x, y))
         lines = (PurePosixPath(dataset.items[item]).name, dataset.classes[dataset.labels[item]])
-        draw.text((x, y + _TILE), "\n".join(line[-20:] for line in lines), fill=colour, spacing=1)
+        draw.text((x, y + _TILE), "\n".join(line[-18:] for line in lines), fill=colour, spacing=1)
     if not placed:
         draw.text((_GAP, _GAP), "No copies were found.", fill="black")
     return sheet

@@ -12,6 +12,10 @@ from pydantic import BaseModel, ConfigDict
 Progress = Callable[[str, int, int], None]  # the phase's name, how much is done, and of how much
 
 
+def silent(phase: str, done: int, total: int) -> None:
+    """The `Progress` that shows nothing."""
+
+
 class DataOptions(BaseModel):
     """The `data` section of a study file."""
 

@@ -1,7 +1,6 @@
 """Images or rows as they were listed, and the data set that grouping makes of them."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from mpoxray.data.classes import Classes
 from mpoxray.data.dataset import Audit, Dataset, Images, Table
-from mpoxray.data.groups import Link, assign_roles, components
+from mpoxray.data.groups import Link, assign_roles, components, shared
 from mpoxray.data.wording import counted, some, words
 from mpoxray.errors import InputError
 
@@ -102,10 +101,7 @@ def assemble(
 
 def _mixed(sets: NDArray[np.intp], values: NDArray, among: NDArray[np.intp]) -> list[list[int]]:
     """The members of each set whose members differ in value."""
-    members = defaultdict(list)
-    for item in among.tolist():
-        members[sets[item]].append(item)
-    return [found for found in members.values() if len(found) > 1 and len(set(values[found])) > 1]
+    return [found for found in shared(sets, among.tolist()) if len(set(values[found])) > 1]
 
 
 def each_label_first(found: list[int], labels: NDArray[np.intp]) -> list[int]:
@@ -167,8 +163,7 @@ def check_usable(dataset: Dataset, *, external: bool) -> None:
             raise InputError(
                 f"Class '{name}' is too small to split: it has {counted(len(pool), 'item')} to train on, in "
                 f"{counted(len(set(pool)), 'group')} (a patient, or the copies of a photograph), "
-                f"and needs {LEAST_GROUPS} "
-                "groups. Add data, or merge or leave out the class with data.classes."
+                f"and needs {LEAST_GROUPS} groups. Add data, or merge or leave out the class with data.classes."
             )
     if external and "external" not in dataset.roles:
         if dataset.audit.overlap:

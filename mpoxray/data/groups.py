@@ -1,5 +1,6 @@
 """Which items must stay on one side of a split, and which side that is."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
@@ -22,6 +23,14 @@ def components(count: int, links: Sequence[Link]) -> NDArray[np.intp]:
     graph = coo_array((np.ones(len(ends), dtype=bool), (ends[:, 0], ends[:, 1])), shape=(count, count))
     _, component = connected_components(graph, directed=False)
     return np.unique(component, return_index=True)[1][component]
+
+
+def shared(sets: NDArray[np.intp], among: Iterable[int]) -> list[list[int]]:
+    """The members of each set that has several `among` these items."""
+    members = defaultdict(list)
+    for item in among:
+        members[sets[item]].append(item)
+    return [found for found in members.values() if len(found) > 1]
 
 
 def assign_roles(groups: NDArray[np.intp], test: NDArray[np.bool_], external: NDArray[np.bool_]) -> NDArray[np.str_]:

@@ -82,8 +82,7 @@ def _grouping(dataset: Dataset, named: bool) -> list[str]:
     copied = sizes[sizes > 1]
     findings = [
         f"{counted(int(own.sum()), 'image')} make {counted(len(set(dataset.groups[own])), 'group')}. "
-        "Each group stays on one "
-        "side of every split, so scores are for new photographs"
+        "Each group stays on one side of every split, so scores are for new photographs"
         + (" of new patients." if named else ". Nothing names the patients, so one's photographs may be parted.")
     ]
     if len(copied):

@@ -1,5 +1,8 @@
 """The most that is read. Each limit is checked before the work that it bounds."""
 
+import zipfile
+from pathlib import Path
+
 from mpoxray.errors import InputError
 
 PIXELS = 64_000_000
@@ -20,6 +23,11 @@ def exceeded(limit: int, unit: str, subject: str) -> InputError:
 def check(count: int, limit: int, unit: str, subject: str) -> None:
     if count > limit:
         raise exceeded(limit, unit, subject)
+
+
+def check_unpacked(archive: Path, limit: int, subject: str) -> None:
+    with zipfile.ZipFile(archive) as file:
+        check(sum(part.file_size for part in file.infolist()), limit, "bytes", f"Unpacked, {subject}")
 
 
 def check_table(rows: int, columns: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from mpoxray.data.dataset import DataOptions, Dataset, Progress
+from mpoxray.data.dataset import DataOptions, Dataset, Progress, silent
 from mpoxray.data.entries import check_usable
 from mpoxray.data.imageset import read_images
 from mpoxray.data.matrices import MATRIX_SUFFIXES
@@ -16,7 +16,7 @@ from mpoxray.data.wording import some
 from mpoxray.errors import InputError
 
 
-def load_dataset(source: str | Path, options: DataOptions, progress: Progress | None = None) -> Dataset:
+def load_dataset(source: str | Path, options: DataOptions, progress: Progress = silent) -> Dataset:
     """Read, group and check an image set or a table. What cannot be split and scored raises `InputError`."""
     check = partial(check_usable, external=options.external is not None)
     dataset = read_dataset(source, options, progress, check)
@@ -27,11 +27,10 @@ def load_dataset(source: str | Path, options: DataOptions, progress: Progress | 
 def read_dataset(
     source: str | Path,
     options: DataOptions,
-    progress: Progress | None = None,
+    progress: Progress = silent,
     check: Callable[[Dataset], None] = lambda dataset: None,
 ) -> Dataset:
     """The data set as it is, even if too small to split. `check` may refuse an image set before the slow work."""
-    progress = progress or (lambda phase, done, total: None)
     path = _content(locate(source, options.folder, progress), source)
     external = None
     if options.external is not None:

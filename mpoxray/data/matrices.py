@@ -59,10 +59,7 @@ def _column(vector: NDArray) -> pd.Series:
 
 
 def _npz(path: Path) -> dict[str, NDArray]:
-    with zipfile.ZipFile(path) as archive:
-        limits.check(
-            sum(part.file_size for part in archive.infolist()), limits.SHEET_BYTES, "bytes", f"Unpacked, '{path}'"
-        )
+    limits.check_unpacked(path, limits.SHEET_BYTES, f"'{path}'")
     with np.load(path, allow_pickle=False) as file:
         return {name: np.squeeze(file[name]) for name in file.files}
 

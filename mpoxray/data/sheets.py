@@ -74,10 +74,7 @@ def _excel_rows(path: Path) -> list[_Row]:
     import openpyxl
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            limits.check(
-                sum(part.file_size for part in archive.infolist()), limits.WORKBOOK_BYTES, "bytes", "Unpacked, it"
-            )
+        limits.check_unpacked(path, limits.WORKBOOK_BYTES, "it")
         with path.open("rb") as file:
             sheets = {}
             for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:

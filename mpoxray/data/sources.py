@@ -13,13 +13,13 @@ from pathlib import Path, PurePosixPath
 from filelock import FileLock
 
 from mpoxray.data import limits
-from mpoxray.data.dataset import Progress
+from mpoxray.data.dataset import Progress, silent
 from mpoxray.errors import InputError, unknown
 from mpoxray.remote import download, is_uri
 from mpoxray.storage import cache_folder
 
 
-def locate(source: str | Path, folder: str | None, progress: Progress) -> Path:
+def locate(source: str | Path, folder: str | None, progress: Progress = silent) -> Path:
     """`folder` picks a folder or file inside the source."""
     name = str(download(str(source)) if is_uri(str(source)) else source)
     path = _download(name.removeprefix("kaggle:")) if name.startswith("kaggle:") else Path(name).expanduser()

@@ -161,8 +161,8 @@ def _grouping(groups: NDArray[np.str_], names: list[str]) -> list[str]:
         ]
     return [
         f"{counted(len(groups), 'row')} make {counted(len(set(groups)), 'group')} by {some(names)}. "
-        "Each group stays on one side "
-        "of every split, so scores are for new patients; a random split would score too high."
+        "Each group stays on one side of every split, so scores are for new patients; "
+        "a random split would score too high."
     ]
 
 

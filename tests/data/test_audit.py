@@ -29,6 +29,12 @@ def test_json_describes_a_set_too_small_to_split_and_its_overlap_with_any_other(
         assert sheet.getpixel((50, 50)) == sheet.getpixel((162, 50)) != (255, 255, 255) == sheet.getpixel((274, 50))
 
 
+def test_the_contact_sheet_tells_accented_letters_apart(write, tmp_path):
+    for letter in "éñ":
+        audit(write({f"a/{letter}.png": 0, "b/1.png": 0}, letter), sheet=tmp_path / f"{letter}.png")
+    assert (tmp_path / "é.png").read_bytes() != (tmp_path / "ñ.png").read_bytes()
+
+
 def test_users_text_is_not_markup(tmp_path, capsys):
     (tmp_path / "table.csv").write_text("[/bold]x,label\n1,[red]a\n2,:smile:\n3,[red]a\n")
     audit(tmp_path / "table.csv")
