@@ -1,5 +1,6 @@
 """`mpoxray cache`: see it, clear it, or fill it with weights ahead of time."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -53,11 +54,12 @@ def _leftovers() -> list[Path]:
 
     from mpoxray.storage import SCRATCH_PREFIX, scratch_folder
 
-    owners = {
-        path: path.name.removeprefix(SCRATCH_PREFIX).partition("-")[0]
-        for path in scratch_folder().glob(f"{SCRATCH_PREFIX}*")
-    }
-    return [path for path, pid in owners.items() if pid.isdigit() and not psutil.pid_exists(int(pid))]
+    ours = re.compile(rf"{re.escape(SCRATCH_PREFIX)}(\d+)-\w+")  # whole, or host `gpu` would take those of `gpu-17`
+    return [
+        path
+        for path in scratch_folder().glob("*")
+        if (named := ours.fullmatch(path.name)) and not psutil.pid_exists(int(named[1]))
+    ]
 
 
 def _megabytes(folder: Path) -> float:

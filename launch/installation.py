@@ -3,6 +3,7 @@
 import hashlib
 import platform
 import sys
+import sysconfig
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -12,6 +13,7 @@ from mpoxray.errors import InputError
 
 PACKAGES = ("launch", "mpoxray", "searchers")
 LIBRARIES = ("mpoxray", "ray", "torch", "timm", "numpy", "scipy", "numba", "scikit-learn")
+INSTALLED = {"site-packages", "dist-packages"}
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,5 @@ def own_code() -> list[Path]:
         if spec := getattr(module, "__spec__", None):
             places = spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])
             found += [Path(place) for place in places]
-    installed = [Path(prefix).resolve() / "lib" for prefix in (sys.prefix, sys.base_prefix)]
-    return sorted(
-        path
-        for path in set(found)
-        if "-packages" not in str(path) and not any(map(path.resolve().is_relative_to, installed))
-    )
+    standard = sysconfig.get_path("stdlib")  # it also holds modules that are not in the list, such as sitecustomize
+    return sorted(path for path in set(found) if not INSTALLED & set(path.parts) and not path.is_relative_to(standard))

@@ -1,6 +1,7 @@
 """Ray's Jobs API over HTTP. Ray's own client has no timeouts, and lets RAY_ADDRESS override the address given."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -33,6 +34,9 @@ class Job:
     def over(self) -> bool:
         return self.status not in ("PENDING", "RUNNING")
 
+    def goes_by(self, name: str) -> bool:
+        return name == self.id or study_name(name) == self.metadata["study"]
+
     @classmethod
     def of(cls, fields: dict[str, Any]) -> "Job":
         return cls(
@@ -53,6 +57,8 @@ class Dashboard:
         address = address or next((each for each in given if each.startswith("http")), FORWARDED)
         self.address = (address if "://" in address else f"http://{address}").rstrip("/")
         self.session = requests.Session()
+        # A proxy cannot reach a port that is forwarded to this machine, and would be shown the token.
+        self.session.trust_env = not re.match(r"\w+://(127\.0\.0\.1|localhost|\[::1\])(:|/|$)", self.address)
         if token := _token():
             self.session.headers["Authorization"] = f"Bearer {token}"
         try:
@@ -77,7 +83,7 @@ class Dashboard:
     def find(self, name: str | None) -> Job:
         """The job with this id, or else the latest of this study, or with no name the latest of all."""
         for job in reversed(self.studies()):
-            if name in (None, job.id, job.metadata["study"]):
+            if name is None or job.goes_by(name):
                 return job
         which = f"no job or study '{name}'" if name else "no study yet"
         raise InputError(f"{self.address} has {which}. `mpoxray jobs` lists those since the head last started.")
@@ -144,6 +150,11 @@ class Dashboard:
             f"No Ray dashboard answers at {self.address} ({reason}). "
             "Keep `ray dashboard cluster.yaml` running in another terminal, or mend --address."
         )
+
+
+def study_name(out: str) -> str:
+    """One spelling for `runs/a`, `./runs/a` and `runs/a/`."""
+    return out.rstrip("/") if "://" in out else Path(out).as_posix()
 
 
 def _token() -> str:

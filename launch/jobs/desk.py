@@ -1,5 +1,6 @@
 """The head's end of `line.py`: it takes uploads, packs study folders, and says what the cluster has."""
 
+import io
 import json
 import logging
 import os
@@ -19,11 +20,11 @@ from ray.experimental.internal_kv import _internal_kv_del, _internal_kv_get
 from launch.cluster import survey
 from launch.folder import StudyFolder, digest
 from launch.installation import Installation
-from launch.jobs.files import below, file_digest, folder_digests
+from launch.jobs.files import Contents, below, changed_files, file_digest
 from launch.jobs.line import slip
 from launch.weights import adopt
 from mpoxray.errors import InputError
-from mpoxray.remote import download, is_uri
+from mpoxray.remote import Remote, download, is_uri
 from mpoxray.storage import cache_folder, cache_held
 
 IDLE_SECONDS = 900
@@ -71,23 +72,29 @@ class Desk:
         reply.write(json.dumps(outcome).encode() + b"\n")
         with tarfile.open(fileobj=reply, mode="w|") as archive:
             for name, path in self.enclosed.items():
-                with suppress(FileNotFoundError), path.open("rb") as file:  # the study may be running
-                    entry = tarfile.TarInfo(name)
-                    entry.size = os.fstat(file.fileno()).st_size
-                    archive.addfile(entry, file)
+                with suppress(FileNotFoundError):  # the study may be running, so a file may also shrink
+                    entry, content = tarfile.TarInfo(name), path.read_bytes()
+                    entry.size = len(content)
+                    archive.addfile(entry, io.BytesIO(content))
 
     def installation(self) -> dict[str, Any]:
         return asdict(Installation.here())
 
-    def look(self, study: str, paths: list[str], cpus: int | None) -> dict[str, Any]:
+    def stored(self, study: str) -> dict[str, Any]:
+        """Where the study lies, and the text of its study.yaml if it has begun."""
+        if is_uri(place := _place(study)):
+            content = Remote(place, "reading").read("study.yaml") or b""
+        else:
+            folder = StudyFolder(Path(place))
+            content = folder.study_file.read_bytes() if folder.record() else b""
+        return {"place": place, "text": content.decode()}
+
+    def look(self, paths: list[str], cpus: int | None) -> dict[str, Any]:
         for path in paths:
             if not Path(path).expanduser().exists():
                 raise InputError(f"The head has no folder or file '{path}'. Check the path.")
-        place = _place(study)
-        if not is_uri(place):
-            StudyFolder(Path(place)).record()
         offers = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        return {"place": place, "cluster": asdict(survey(cpus)), "offers": offers}
+        return {"cluster": asdict(survey(cpus)), "offers": offers}
 
     def lacks(self, digests: list[str]) -> list[str]:
         return [each for each in digests if not (self.blobs / each).is_file()]
@@ -121,22 +128,22 @@ class Desk:
     def adopt_weights(self, folder: str) -> None:
         adopt(Path(folder))
 
-    def pack(self, study: str, held: dict[str, str]) -> dict[str, Any]:
-        """Encloses the files that differ from those `held`, and answers with the study's fingerprint."""
-        folder = Path(place := _place(study))
-        if is_uri(place):
-            folder = download(place)
-        if not (folder / "study.yaml").is_file():
+    def enclose(self, study: str, held: dict[str, str]) -> dict[str, Any]:
+        """Encloses the files that differ from those `held`, and answers with the study's `Contents`."""
+        place = _place(study)
+        folder = StudyFolder(download(place) if is_uri(place) else Path(place))
+        if not folder.study_file.is_file():
             raise InputError(f"The cluster has no study at {place}. Give the job's id, or its --out.")
-        digests = folder_digests(StudyFolder(folder))
-        self.enclosed = {name: folder / name for name, each in digests.items() if held.get(name) != each}
-        return StudyFolder(folder).record()["fingerprint"]
+        self.enclosed = changed_files(folder, held)
+        return asdict(Contents.of(folder))
 
 
 def _place(study: str) -> str:
     """A relative name lies in the cluster's storage, which `MPOXRAY_STUDIES` places."""
-    if "://" in study or study.startswith(("/", "~")):
-        return study if "://" in study else str(Path(study).expanduser())
+    if is_uri(study):
+        return study
+    if study.startswith(("/", "~")):
+        return str(Path(study).expanduser())
     root = os.environ.get("MPOXRAY_STUDIES") or "~/mpoxray-studies"
     name = below(Path(), study).as_posix()
     return f"{root.rstrip('/')}/{name}" if is_uri(root) else str(Path(root).expanduser() / name)

@@ -27,9 +27,10 @@ def slip(desk: str, number: int) -> str:
 
 class Line:
     def __init__(self, dashboard: Dashboard) -> None:
-        self.dashboard, self.desk, self.calls = dashboard, f"mpoxray-files-{secrets.token_hex(4)}", 0
+        self.dashboard = dashboard
 
     def __enter__(self) -> "Line":
+        self.desk, self.calls = f"mpoxray-files-{secrets.token_hex(4)}", 0
         self.dashboard.submit(self.desk, f"exec mpoxray desk {self.desk}", {})
         return self
 
@@ -45,6 +46,9 @@ class Line:
     @contextmanager
     def open(self, action: str, content: bytes = b"", **arguments: Any) -> Iterator[tuple[Any, IO[bytes]]]:
         """The answer, and the bytes that follow it."""
+        if self.dashboard.job(self.desk).status == "SUCCEEDED":  # it closed while this end was reading much data
+            self.__exit__()
+            self.__enter__()
         self.calls += 1
         name = slip(self.desk, self.calls)
         self.dashboard.put_package(name, json.dumps([action, arguments]).encode() + b"\n" + content)

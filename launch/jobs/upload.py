@@ -7,6 +7,7 @@ from launch.jobs.line import Line
 from launch.progress import meter
 from mpoxray.data.labelsheets import sheets_beside
 from mpoxray.data.pixels import visible_files
+from mpoxray.errors import InputError
 
 PIECE_BYTES = 32 * 2**20  # a request may hold 100 MiB
 
@@ -19,11 +20,15 @@ class Upload:
     def data(self, path: Path) -> str:
         """A file, or a folder with the label sheets beside it. Returns its path on the head."""
         files = [*visible_files(path), *sheets_beside(path)] if path.is_dir() else [path]
-        return f"{self.folder({file.relative_to(path.parent).as_posix(): file for file in files})}/{path.name}"
+        plain = filter(Path.is_file, files)  # a study skips a link to nothing, and so does this
+        return f"{self.folder({file.relative_to(path.parent).as_posix(): file for file in plain})}/{path.name}"
 
     def folder(self, files: dict[str, Path]) -> str:
         """Returns the folder on the head that holds these files under these names."""
-        digests = {name: file_digest(path) for name, path in files.items()}
+        try:
+            digests = {name: file_digest(path) for name, path in files.items()}
+        except OSError as error:
+            raise InputError(f"'{error.filename}' cannot be sent: {error.strerror}. Mend or move it.") from None
         paths = {each: files[name] for name, each in digests.items()}
         lacking = {each: paths[each] for each in self.line.ask("lacks", digests=list(paths))}
         self.spared += sum(path.stat().st_size for each, path in paths.items() if each not in lacking)
