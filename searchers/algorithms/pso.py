@@ -16,9 +16,18 @@ from typing import Any
 
 import numpy as np
 
-from searchers.base import Draws, Floats, Search, Searcher
+from searchers.base import Floats, Search, Searcher
 from searchers.checks import number
 from searchers.members import Members
+
+
+class Swarm:
+    """Particles that start at rest, each with its own best point."""
+
+    def __init__(self, points: Floats, losses: Floats) -> None:
+        self.points = points
+        self.velocities = np.zeros(points.shape, np.float32)
+        self.bests = Members(points.copy(), losses.copy())
 
 
 class PSO(Searcher):
@@ -43,17 +52,16 @@ class PSO(Searcher):
 
     def search(self) -> Search:
         points = self.first_points()
-        losses = yield points
-        bests = Members(points.copy(), losses)
-        velocities = np.zeros(points.shape, np.float32)
+        swarm = Swarm(points, (yield points))
         while True:
-            self.fly(points, velocities, bests.points)
-            bests.improve(points, (yield points))
+            self.fly(swarm)
+            swarm.bests.improve(points, (yield points))
 
-    def fly(self, points: Floats, velocities: Draws, bests: Floats) -> None:
+    def fly(self, swarm: Swarm) -> None:
         """Update the velocities and the points in place."""
+        points, velocities = swarm.points, swarm.velocities
         velocities *= self.first_inertia + (self.last_inertia - self.first_inertia) * self.progress
-        for constant, target in (self.c1, bests), (self.c2, self.best_point):
+        for constant, target in (self.c1, swarm.bests.points), (self.c2, self.best_point):
             pull = (target - points).astype(np.float32)
             pull *= self.uniform(0, constant, points.shape)
             velocities += pull

@@ -5,10 +5,8 @@ BER candidate replaces its parent only when better. The listing does not say whe
 both steps update it. Velocities are kept across the BER step.
 """
 
-import numpy as np
-
 from searchers.algorithms.ber import BER
-from searchers.algorithms.pso import PSO
+from searchers.algorithms.pso import PSO, Swarm
 from searchers.base import Search
 from searchers.members import Members
 
@@ -19,11 +17,10 @@ class PSOBER(BER, PSO):
     def search(self) -> Search:
         points = self.first_points()
         members = Members(points, (yield points))
-        bests = Members(points.copy(), members.losses.copy())
-        velocities = np.zeros(points.shape, np.float32)
+        swarm = Swarm(points, members.losses)
         while True:
-            self.fly(points, velocities, bests.points)
+            self.fly(swarm)
             members.losses = yield from self.score(points)
-            bests.improve(points, members.losses)
+            swarm.bests.improve(points, members.losses)
             yield from self.iterate(members)
-            bests.improve(points, members.losses)
+            swarm.bests.improve(points, members.losses)

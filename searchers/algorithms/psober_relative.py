@@ -7,12 +7,9 @@ scatter again.
 
 from typing import Any
 
-import numpy as np
-
 from searchers.algorithms.ber_relative import BERRelative
-from searchers.algorithms.pso import PSO
+from searchers.algorithms.pso import PSO, Swarm
 from searchers.base import Search
-from searchers.members import Members
 
 
 class PSOBERRelative(BERRelative, PSO):
@@ -23,10 +20,8 @@ class PSOBERRelative(BERRelative, PSO):
 
     def search(self) -> Search:
         points = self.first_points()
-        losses = yield points
-        bests = Members(points.copy(), losses)
-        velocities = np.zeros(points.shape, np.float32)
+        swarm = Swarm(points, (yield points))
         while True:
-            self.fly(points, velocities, bests.points)
-            bests.improve(points, (yield from self.score(points)))
-            yield from self.iterate(bests)
+            self.fly(swarm)
+            swarm.bests.improve(points, (yield from self.score(points)))
+            yield from self.iterate(swarm.bests)
