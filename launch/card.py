@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-from launch.report.wording import heading, number, span
+from launch.report.wording import heading, listing, number, span
 from launch.results import Results
 from launch.statistics.study import Summary
 from mpoxray.data.wording import counted
@@ -83,8 +83,7 @@ def _model(model: Predictor) -> list[str]:
 
 
 def _literals(texts: Iterable[str]) -> str:
-    shown = list(map(_literal, texts))
-    return ", ".join(shown[:MOST_LISTED]) + (f" and {len(shown) - MOST_LISTED:,} more" if shown[MOST_LISTED:] else "")
+    return listing(list(map(_literal, texts)), MOST_LISTED)
 
 
 def _literal(text: str) -> str:

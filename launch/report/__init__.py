@@ -12,11 +12,11 @@ from launch.report.digest import ranking_digest, study_digest
 from launch.report.files import save
 from launch.report.photographs import image_root
 from launch.report.terminal import print_sections
-from launch.report.wording import count
 from launch.results import Results
 from launch.statistics.comparison import Comparison
 from launch.statistics.ranking import Ranking
 from launch.statistics.study import Summary, rank_studies, summarise
+from mpoxray.data.wording import counted
 from mpoxray.errors import InputError
 
 
@@ -66,8 +66,8 @@ def as_json(record: object) -> bytes:
 
 
 def _title(results: Results) -> str:
-    return f"{results.title}{' (synthetic)' if results.synthetic else ''}: {count(results.repeats, 'repeat')}"
+    return f"{results.title}{' (synthetic)' if results.synthetic else ''}: {counted(results.repeats, 'repeat')}"
 
 
 def _ranking_title(studies: list[Results]) -> str:
-    return f"Methods ranked across {count(len(studies), 'data set')}"
+    return f"Methods ranked across {counted(len(studies), 'data set')}"

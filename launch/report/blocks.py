@@ -5,7 +5,7 @@ from typing import Self
 
 
 class Numeric(str):
-    """A number or an interval as it is shown. It keeps the unrounded values for CSV."""
+    """A number, interval or tally as it is shown. CSV gets the values: a spreadsheet would read `3/30` as a date."""
 
     values: tuple[float | None, ...]
 

@@ -27,6 +27,8 @@ def run_report(folders: list[Path], out: Path | None, thumbnails: bool) -> None:
         report.write(results, place, summary, thumbnails=thumbnails, out=out)
         report.show(results, Console(), summary)
     else:
+        if functions := [place for place, results in studies.items() if "functions" in results.methods]:
+            raise InputError(f"{functions[0]} holds benchmark functions, which its own report ranks. Give it alone.")
         if thumbnails and not own:
             raise InputError("A ranking shows no images. Give --thumbnails with one study at a time.")
         for place, results in studies.items() if own else []:

@@ -5,11 +5,12 @@ from dataclasses import replace
 from launch.report import model_tables, sentences, tables
 from launch.report.answers import judged, ranking_answer, study_answer
 from launch.report.blocks import Answer, Block, Section
-from launch.report.wording import STAGES, count, subject
+from launch.report.wording import STAGES, subject
 from launch.results import Results
 from launch.statistics.comparison import Comparison
 from launch.statistics.ranking import Ranking
 from launch.statistics.study import Stage, Summary
+from mpoxray.data.wording import counted
 
 TESTS = {"wilcoxon": "Wilcoxon", "rank_sum": "Rank-sum", "corrected_t": "Corrected t", "bootstrap": "Bootstrap"}
 
@@ -57,12 +58,12 @@ def _stage(results: Results, name: str, stage: Stage) -> list[Block]:
     if name == "final":
         features, head, repeats = model_tables.candidates(results).rows[0]
         chosen = f"head {head}, features {features}"
-        blocks.append(Answer("Chosen most often:", f"{chosen}, in {repeats} of {count(stage.runs[name], 'repeat')}."))
+        blocks.append(Answer("Chosen most often:", f"{chosen}, in {repeats} of {counted(stage.runs[name], 'repeat')}."))
     return blocks + [_tests(found) for found in stage.of("fitness", "accuracy") if found.pairs]
 
 
 def _tests(comparison: Comparison) -> Answer:
-    test = f"{TESTS[comparison.design.test]} with Holm over {count(len(comparison.pairs), 'pair')}"
+    test = f"{TESTS[comparison.design.test]} with Holm over {counted(len(comparison.pairs), 'pair')}"
     caution = " (too eager, since repeats share items)" if comparison.measure == "accuracy" else ""
     text = "" if comparison.anova.p is None else f"ANOVA {sentences.result(comparison.anova)}{caution}. "
     return Answer(f"On {subject(comparison)}:", f"{text}{test}: {sentences.differences(comparison, p_values=True)}")

@@ -35,14 +35,15 @@ def save(title: str, sections: list[Section], summary: bytes, folder: Path) -> N
 
 
 def table_csv(table: Table) -> str:
-    """Numbers are not rounded, and an interval takes two columns."""
+    """Numbers are not rounded, and an interval or a tally takes a column for each of its parts."""
     header: list[str] = []
     rows: list[list[Any]] = [[] for _ in table.rows]
     for name, *cells in zip(table.header, *table.rows, strict=True):
         width = max((len(cell.values) for cell in cells if isinstance(cell, Numeric)), default=1)
-        header += [name] if width == 1 else [f"{name}, low", f"{name}, high"]
+        header += {1: [name], 2: [f"{name}, low", f"{name}, high"]}.get(width) or name.split(" / ")
         for row, cell in zip(rows, cells, strict=True):
-            row += cell.values if isinstance(cell, Numeric) else [cell] + [None] * (width - 1)
+            values = cell.values if isinstance(cell, Numeric) else (cell,)
+            row += [*values, *[None] * (width - len(values))]
     return csv_text(header, rows)
 
 

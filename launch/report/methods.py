@@ -12,9 +12,12 @@ import searchers
 from launch.report import citations
 from launch.report.blocks import Block, Heading, Listing, Table, Verbatim
 from launch.report.citations import SOURCES, Bibliography
-from launch.report.wording import STAGES, count, listing
+from launch.report.wording import STAGES, listing
 from launch.results import Results
 from launch.statistics.study import Summary
+from launch.study.finetune import Finetune
+from launch.study.schema import Select
+from mpoxray.data.wording import counted
 from mpoxray.tuning import BRIER_SHARE
 
 Settings = Mapping[str, Any]
@@ -27,6 +30,8 @@ MODELS = {
     "cnn": "a one-dimensional convolutional network",
 }
 TRAINING = ("epochs", "patience", "optimiser", "learning_rate", "schedule", "loss", "batch_size", "dropout", "augment")
+PATHS = ("source", "external", "sheet", "weights", "storage")  # the keys of a study file that hold them
+BOOTSTRAP = "a t test whose variance is that of a bootstrap over the test set's groups, plus that between seeds"
 VALIDATIONS = {"cv": "five grouped folds of the training part", "holdout": "a grouped fifth of the training part"}
 
 
@@ -34,7 +39,7 @@ def methods(results: Results, summary: Summary) -> list[Block]:
     study, cited = results.study, Bibliography()
     stages = {name: study[name] for name in results.methods if isinstance(study.get(name), dict)}
     told = [sentence for name, stage in stages.items() for sentence in _stage(name, stage, cited)]
-    paragraphs = [" ".join(_protocol(results)), " ".join(told), " ".join(_statistics(results, summary, cited))]
+    paragraphs = [" ".join(_protocol(results, summary)), " ".join(told), " ".join(_statistics(results, summary, cited))]
     blocks: list[Block] = [paragraph for paragraph in paragraphs if paragraph]
     if versions := study.get("versions"):
         blocks.append(f"Software: {', '.join(f'{name} {version}' for name, version in versions.items())}.")
@@ -42,18 +47,30 @@ def methods(results: Results, summary: Summary) -> list[Block]:
         header = ["Stage", "Method", "Population", "Evaluations", "Settings", "Source"]
         note = "Settings that the study leaves open are the defaults of the mpoxray that wrote this report."
         blocks.append(Table("Searchers", header, rows, note, words=(0, 1, 4, 5)))
-    # A report gets shared, and the folders above the data are nobody's business.
-    shown = to_jsonable_python(study) | {"source": [PurePath(source).name for source in study.get("source", [])]}
-    settings = Verbatim("The whole study file", yaml.safe_dump(shown, sort_keys=False, allow_unicode=True))
-    return [*blocks, Heading("References"), Listing(cited.entries()), settings]
+    shown = yaml.safe_dump(_without_folders(to_jsonable_python(study)), sort_keys=False, allow_unicode=True)
+    settings = Verbatim("The whole study file", shown)
+    references: list[Block] = [Heading("References"), Listing(entries)] if (entries := cited.entries()) else []
+    return [*blocks, *references, settings]
 
 
-def _protocol(results: Results) -> Iterator[str]:
-    repeats, seed = count(results.repeats, "repeat"), results.study.get("seed")
+def _without_folders(value: Any, is_path: bool = False) -> Any:
+    """A report gets shared, and the folders above a user's files are nobody's business."""
+    if isinstance(value, dict):
+        return {key: _without_folders(each, is_path or key in PATHS) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_without_folders(each, is_path) for each in value]
+    return PurePath(value).name if is_path and isinstance(value, str) else value
+
+
+def _protocol(results: Results, summary: Summary) -> Iterator[str]:
+    repeats, seed = counted(results.repeats, "repeat"), results.study.get("seed")
+    whole = all(done == stage.planned for stage in summary.stages.values() for done in stage.runs.values())
+    missing = [] if whole else ["Some of its runs are missing."]
     if not results.classes:
-        yield f"Each searcher ran {repeats} on each function (seed {seed})."
+        yield f"The study has {repeats} (seed {seed}) of each searcher on each function."
+        yield from missing
         return
-    items = count(sum(results.classes.values()), "item")
+    items = counted(sum(results.classes.values()), "item")
     yield f"The data set {results.title} has {items} in {len(results.classes)} classes."
     if not results.columns and "features" in results.study:
         yield from _images(results.study)
@@ -62,21 +79,21 @@ def _protocol(results: Results) -> Iterator[str]:
     else:
         yield f"The study has {repeats} (seed {seed}), each tested on one fold of a stratified five-fold split."
         yield "The split was drawn anew every five repeats."
-    if len(results.runs) < results.repeats * sum(map(len, results.methods.values())):
-        yield "Some of its runs are missing."
+    yield from missing
     yield "Items of one group, such as a patient or the copies of a photograph, were never on both sides of a split."
     yield "Within a repeat all methods shared the split and the inner folds."
-    yield "Every step that learns from data saw only the training part."
+    check = ", but for a check that drops a column which alone gives the label away" if results.columns else ""
+    yield f"Every step that learns from data saw only the training part{check}."
 
 
 def _images(study: Settings) -> Iterator[str]:
     features = study["features"]
     colours = f", each reduced to {features['colours']} colours by k-means" if features.get("colours") else ""
-    yield f"Images were taken at {features['size']} pixels{colours}."
+    yield f"Images were resized to {features['size']} × {features['size']} pixels{colours}."
     if study.get("select") or study.get("tune") or (study.get("final") and not study["final"].get("finetuned")):
         yield f"Their features came from the frozen backbone {' joined with '.join(features['backbones'])}."
     if features.get("views"):
-        yield f"For frozen backbones, a training image had {count(features['views'], 'augmented view')}."
+        yield f"For frozen backbones, a training image had {counted(features['views'], 'augmented view')}."
 
 
 def _stage(name: str, stage: Settings, cited: Bibliography) -> Iterator[str]:
@@ -86,7 +103,7 @@ def _stage(name: str, stage: Settings, cited: Bibliography) -> Iterator[str]:
         yield f"A filter kept the columns whose absolute correlation with the label reached {stage['correlation']}."
     if searched := stage.get("searchers"):
         who = "The study" if name == "functions" else STAGES.get(name, name)
-        budget = count(stage["evaluations"], "evaluation")
+        budget = counted(stage["evaluations"], "evaluation")
         yield f"{who} ran {_named(searched, cited)}, with {budget} a search."
     if name == "backbone":
         head = MODELS.get(stage["head"], stage["head"])
@@ -102,6 +119,7 @@ def _stage(name: str, stage: Settings, cited: Bibliography) -> Iterator[str]:
         scorer, alpha = MODELS.get(stage["scorer"], stage["scorer"]), stage["alpha"]
         yield f"The fitness of a mask was {alpha:g} × the {error} of {scorer} on {validation},"
         yield f"plus {1 - alpha:.6g} × the share of features kept."
+        yield f"Its held-out score is that of {MODELS[Select.model_construct(**stage).head]}."
     elif name == "tune":
         model = MODELS.get(stage["model"], stage["model"])
         yield f"The model in tuning was {model} on {_features(stage, 'and on')}."
@@ -109,7 +127,7 @@ def _stage(name: str, stage: Settings, cited: Bibliography) -> Iterator[str]:
         if stage.get("resample") == "smoteenn":
             yield f"Its training rows were resampled with SMOTEENN ({cited.cite(citations.SMOTEENN)})."
     elif name == "functions":
-        functions, sizes = count(len(stage["ids"]), "BBOB function"), listing(list(map(str, stage["dimensions"])))
+        functions, sizes = counted(len(stage["ids"]), "BBOB function"), listing(list(map(str, stage["dimensions"])))
         yield f"The problems were {functions} (instance {stage['instance']}) in {sizes} dimensions."
     elif name == "final" and (among := stage.get("finetuned")):
         pinned = len(among) == 1 and among != ["best"]
@@ -119,7 +137,11 @@ def _stage(name: str, stage: Settings, cited: Bibliography) -> Iterator[str]:
     elif name == "final":
         yield f"Each repeat chose its final model from {listing(stage['heads'])} on {_features(stage, 'or')},"
         yield "by the calibrated Brier score on training rows that no mask search saw, and then refitted it."
-    if searched and (space := stage.get("space")):
+        if set(stage["features"]) - {"all", "correlation"}:
+            yield f"Its masks were searched anew, with {counted(stage['evaluations'], 'evaluation')} a search."
+    # Fine-tuning records no space unless the study gave one.
+    space = Finetune.model_construct(**stage).searched if name == "finetune" else stage.get("space")
+    if searched and space:
         yield f"The search space was {'; '.join(f'{key} {_axis(spec)}' for key, spec in space.items())}."
 
 
@@ -135,13 +157,18 @@ def _axis(spec: Any) -> str:
 
 
 def _statistics(results: Results, summary: Summary, cited: Bibliography) -> Iterator[str]:
+    if all(len(names) < 2 for names in results.methods.values()):
+        if results.classes and results.fixed_test:
+            yield f"Intervals of held-out accuracy come from {BOOTSTRAP}."
+        elif results.classes:
+            yield f"Intervals of held-out accuracy allow for overlapping splits ({cited.cite(citations.CORRECTED_T)})."
+        return
     measures = "Fitness and subset size were" if "select" in summary.stages else "Fitness was"
     yield f"{measures} compared by the signed-rank test ({cited.cite(citations.WILCOXON)})."
     if any(len(stage.of("fitness")) > 1 for stage in summary.stages.values()):
         yield "In tuning, fitness was compared only among methods with the same features."
     if results.classes and results.fixed_test:
-        yield "Held-out accuracy was compared by a t test whose variance is that of a bootstrap over the test set's"
-        yield "groups, plus that between seeds."
+        yield f"Held-out accuracy was compared by {BOOTSTRAP}."
     elif results.classes:
         yield f"Held-out accuracy was compared by the corrected resampled t test ({cited.cite(citations.CORRECTED_T)})."
     pairs = f"the pairs with {results.reference}, in stages that have it" if results.reference else "all pairs"
@@ -165,7 +192,8 @@ def _searchers(name: str, stage: Settings, cited: Bibliography) -> Iterator[list
         algorithm = method["algorithm"]
         # A user's own searcher is never imported: reading a study must run no code that it names.
         defaults = searchers.parameters(algorithm) if algorithm.removesuffix("-relative") in (*SOURCES, "ga") else {}
-        masks = {key: method.get(key) or stage.get(key) for key in ("start", "transfer", "max_features")}
+        coding = () if algorithm == "guided" else ("start", "transfer")  # it proposes bits, from its own rankings
+        masks = {key: method.get(key) or stage.get(key) for key in (*coding, "max_features")}
         settings = {"algorithm": algorithm if algorithm != method["name"] else None} | defaults | method["parameters"]
         told = ", ".join(f"{key} {value}" for key, value in (settings | masks).items() if value is not None)
         own = algorithm == "guided" or algorithm.endswith("-relative")

@@ -24,14 +24,14 @@ def candidates(results: Results) -> Table:
     return Table("Candidates chosen on training rows", ["Features", "Head", "Repeats"], rows, words=(0, 1))
 
 
-def per_class(predictions: Predictions, classes: dict[str, int]) -> Table:
+def per_class(predictions: Predictions, classes: list[str]) -> Table:
     rates = class_rates(predictions.confusion())
     rows = [
         [name, Numeric(f"{items:,}", items), *(number(rates[metric][label]) for metric in PER_CLASS)]
-        for label, (name, items) in enumerate(classes.items())
+        for label, (name, items) in enumerate(zip(classes, predictions.tested().tolist(), strict=True))
     ]
     note = "Each class against the rest, over the held-out predictions of all repeats."
-    return Table("By class", ["Class", "Items", *map(heading, PER_CLASS)], rows, note)
+    return Table("By class", ["Class", "Items tested", *map(heading, PER_CLASS)], rows, note)
 
 
 def confusion(predictions: Predictions, classes: list[str]) -> Table:

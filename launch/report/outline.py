@@ -12,13 +12,14 @@ from launch.report.figures.canvas import Looks, drawing, looks_of, study_looks
 from launch.report.measures import FEWEST_CHECKED, comparison_blocks, ranking_blocks
 from launch.report.methods import methods
 from launch.report.predictions import pooled
-from launch.report.wording import STAGES, count, listing, spoken, subject
+from launch.report.wording import STAGES, listing, spoken, subject
 from launch.results import Results, Run
 from launch.statistics.comparison import Comparison
 from launch.statistics.design import FEWEST_REPEATS
 from launch.statistics.ranking import Ranking
 from launch.statistics.stability import masks_by_method
 from launch.statistics.study import Stage, Summary
+from mpoxray.data.wording import counted
 from mpoxray.metrics import METRICS
 
 FEW_PROBLEMS = 4
@@ -88,7 +89,7 @@ def _opening(stages: list[Section]) -> Gallery:
 def _data(results: Results) -> list[Block]:
     classes = listing([f"{name} ({items:,})" for name, items in results.classes.items()])
     split = "the same held-out items" if results.fixed_test else "its own held-out fold"
-    text = f"{count(sum(results.classes.values()), 'item')}: {classes}. Each repeat tests on {split}."
+    text = f"{counted(sum(results.classes.values()), 'item')}: {classes}. Each repeat tests on {split}."
     if len(results.classes) == 2 and results.positive is not None:
         text += f" The positive class is {results.positive}."
     pictures = [] if results.correlations is None else [searches.correlations(results.correlations, results.columns)]
@@ -176,7 +177,7 @@ class _StagePage:
             note += f" They are those of {spoken(method)}; picking it by its held-out accuracy flatters them a little."
         pictures = [scores.confusion(predictions, classes), *scores.curves(predictions, classes)]
         pictures += [scores.calibration(predictions), scores.histogram(predictions, classes, self.results.positive)]
-        blocks: list[Block] = [Heading("Predictions"), note, model_tables.per_class(predictions, self.results.classes)]
+        blocks: list[Block] = [Heading("Predictions"), note, model_tables.per_class(predictions, classes)]
         blocks.append(Gallery(pictures, "" if last else "Confusion matrix, curves and calibration"))
         if worst := predictions.mistakes(MOST_MISTAKES):
             blocks.append(replace(model_tables.mistakes(worst, classes), detail=not last))

@@ -40,6 +40,11 @@ class Predictions:
     def confusion(self) -> Floats:
         return confusion(self.labels, self.probabilities, self.weights)
 
+    def tested(self) -> NDArray[np.intp]:
+        """The number of items of each class, however often each was tested."""
+        labels = self.labels[np.unique(self.items, return_index=True)[1]] if self.items else self.labels
+        return np.bincount(labels, minlength=self.probabilities.shape[1])
+
     def sweep(self, label: int) -> tuple[Floats, Floats, Floats]:
         """False positive rate, recall and precision of one class, as its threshold falls through every probability."""
         levels = np.unique(-self.probabilities[:, label], return_inverse=True)[1]
@@ -50,10 +55,13 @@ class Predictions:
     def calibration(self) -> tuple[Floats, Floats, Floats]:
         """Mean confidence, share right and share of the predictions, in bins that hold about equally many."""
         confidence = self.probabilities.max(axis=1)
-        bins = np.searchsorted(np.quantile(confidence, np.arange(1, BINS) / BINS), confidence)
+        edges = np.quantile(confidence, np.arange(1, BINS) / BINS, method="inverted_cdf", weights=self.weights)
+        bins = np.searchsorted(edges, confidence)
+        # Ties, as in a vote of neighbours, can leave a bin a handful of predictions. It joins the one below.
+        sizes = np.bincount(bins, self.weights)
+        bins = (np.cumsum(sizes >= sizes.sum() / BINS / 2) - 1).clip(0)[bins]
         total, sure, right = (np.bincount(bins, self.weights * each) for each in (1, confidence, self.right))
-        filled = total > 0
-        return sure[filled] / total[filled], right[filled] / total[filled], total[filled] / total.sum()
+        return sure / total, right / total, total / total.sum()
 
     def mistakes(self, most: int) -> list[Mistake]:
         """The items that were given the least probability of their own class. Of a group, only the worst."""

@@ -1,10 +1,11 @@
 """A comparison in plain words."""
 
-from launch.report.wording import TESTS, capital, count, gaps, level, listing, measure_name, p_phrase, spoken, subject
+from launch.report.wording import TESTS, capital, gaps, level, listing, measure_name, p_phrase, spoken, subject
 from launch.statistics.comparison import Comparison
 from launch.statistics.omnibus import Anova, Friedman
 from launch.statistics.pairs import Pair
 from launch.statistics.ranking import Ranking
+from mpoxray.data.wording import counted
 
 
 def protagonist(comparison: Comparison) -> str:
@@ -18,7 +19,7 @@ def verdict(comparison: Comparison) -> str:
     if not comparison.methods:
         return f"No run has a value for {measure} yet."
     best = comparison.best_first[0]
-    mean = level(comparison.measure, comparison.methods[best].mean)
+    mean = level(comparison, comparison.methods[best].mean)
     if len(comparison.methods) == 1:
         return f"On {measure}, only {spoken(best)} has results (mean {mean}), so there is nothing to compare."
     return f"On {measure}, {spoken(best)} has the best mean ({mean}). {capital(differences(comparison, best))}"
@@ -34,11 +35,11 @@ def differences(comparison: Comparison, named: str | None = None, p_values: bool
     if not any(pair.winner for pair in comparison.pairs):
         reference = comparison.reference
         tested = f"no method differs from {spoken(reference)}" if reference else "no two methods differ"
-        return f"{tested} beyond chance.{sensitivity(comparison.measure, comparison.pairs)}"
+        return f"{tested} beyond chance.{sensitivity(comparison, comparison.pairs)}"
     lead = protagonist(comparison)
     called = "it" if lead == named else f"the reference, {spoken(lead)}," if named else spoken(lead)
     text = _standing(comparison, lead, called, p_values)
-    return text if brief else text + sensitivity(comparison.measure, list(comparison.pairs_of(lead).values()))
+    return text if brief else text + sensitivity(comparison, list(comparison.pairs_of(lead).values()))
 
 
 def statistic(test: Anova | Friedman) -> str:
@@ -58,7 +59,7 @@ def ranking_verdict(ranking: Ranking, unit: str) -> str:
     best = ranks.best_first[0]
     if len(ranks.methods) == 1:
         return f"On {measure}, only {best} has results, so there is nothing to rank."
-    text = f"Across {count(len(ranking.ranked), unit)}, {spoken(best)} has the best mean rank on {measure}"
+    text = f"Across {counted(len(ranking.ranked), unit)}, {spoken(best)} has the best mean rank on {measure}"
     text += f" ({ranks.methods[best].mean:.2f} among {len(ranks.methods)} methods)."
     if ranks.friedman.p is None:
         text += f" There is no Friedman test: {str(ranks.friedman.note).replace('repeat', unit)}."
@@ -66,14 +67,16 @@ def ranking_verdict(ranking: Ranking, unit: str) -> str:
         text += f" Friedman's test gives {result(ranks.friedman)}."
     text += f" Pair by pair, {differences(ranks, brief=True).replace('too few problems', f'too few {unit}s')}"
     if left_out := len(ranking.problems) - len(ranking.ranked):
-        text += f" Left out for missing runs: {count(left_out, unit)}."
+        text += f" Left out for missing runs: {counted(left_out, unit)}."
     return text
 
 
 def method_note(comparison: Comparison) -> str:
     direction = "Higher" if comparison.higher_is_better else "Lower"
     test = TESTS[comparison.design.test]
-    note = f"{direction} is better. {capital(test)}, Holm's correction over {count(len(comparison.pairs), 'pair')}."
+    note = f"{direction} is better. {capital(test)}, Holm's correction over {counted(len(comparison.pairs), 'pair')}."
+    if comparison.design.test in ("wilcoxon", "rank_sum"):
+        note += " A gap is the Hodges–Lehmann estimate, not the difference of the means."
     if len(comparison.pairs) > 1:
         note += " Intervals are not corrected."
     if comparison.design.test == "wilcoxon" and measure_name(comparison.measure).startswith("held-out"):
@@ -92,9 +95,12 @@ def outcome(method: str, pair: Pair) -> str:
     return pair.verdict if pair.winner is None else "better" if pair.winner == method else "worse"
 
 
-def sensitivity(measure: str, pairs: list[Pair]) -> str:
+def sensitivity(comparison: Comparison, pairs: list[Pair]) -> str:
     found = [pair.detectable for pair in pairs if pair.verdict == "no difference" and pair.detectable]
-    return f" The smallest detectable gap is {gaps(measure, min(found), max(found))}." if found else ""
+    if not found:
+        return ""
+    gap = gaps(comparison, min(found), max(found))
+    return f" The smallest detectable gap is {gap}{', depending on the pair' if ' to ' in gap else ''}."
 
 
 def _standing(comparison: Comparison, method: str, called: str, p_values: bool = False) -> str:
@@ -124,7 +130,7 @@ def _standing(comparison: Comparison, method: str, called: str, p_values: bool =
     text = f"{called} {'; it '.join(parts)}."
     if not any(pair.winner for pair in pairs.values()):
         others = [f"{spoken(pair.a)} and {spoken(pair.b)}" for pair in comparison.pairs if pair.winner]
-        text += f" Among the others, {count(len(others), 'pair')} can be told apart, such as {others[0]}."
+        text += f" Among the others, {counted(len(others), 'pair')} can be told apart, such as {others[0]}."
     return text
 
 

@@ -1,8 +1,9 @@
 """The tables of the statistics, for the terminal and the page alike."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 
-from launch.report.blocks import Table
+from launch.report.blocks import Numeric, Table
 from launch.report.sentences import method_note, outcome, protagonist, seen_from, statistic
 from launch.report.wording import ABSENT, capital, heading, number, p_value, span, spoken, subject
 from launch.statistics.comparison import Comparison, Tally
@@ -12,6 +13,7 @@ from launch.statistics.pairs import Pair
 from launch.statistics.ranking import Ranking
 from launch.statistics.study import Stage
 
+MISSING = Numeric("missing", None)
 DETECTABLE = "Detectable: the smallest true gap that the test would find four times in five."
 
 
@@ -22,7 +24,7 @@ def overview(name: str, stage: Stage) -> Table:
     rows = []
     for method, done in stage.runs.items():
         means, search, score = stage.means.get(method, {}), searches.get(method), scores.get(method)
-        inner = [number(means.get("fitness"))]
+        inner = [number(means.get("error" if name == "final" else "fitness"))]
         inner += [] if name == "final" else [number(search.deviation if search else None)]
         held_out = [number(means.get("accuracy")), span(score.interval if score else None)]
         rows.append([method, _runs(done, stage.planned), *inner, number(means.get("n_features"), 1), *held_out])
@@ -71,7 +73,7 @@ def descriptive(comparison: Comparison, quartiles: bool = True) -> Table:
     titles = ["Mean", "95% interval", "SD", "Best", "Median", "Worst", *(["Quartiles"] if quartiles else [])]
     rows = []
     for method, values in comparison.values.items():
-        cells = [_runs(0, len(values)), *[ABSENT] * len(titles)]
+        cells = [_runs(0, len(values)), *[number(None)] * len(titles)]
         if found := comparison.methods.get(method):
             spread = map(number, (found.deviation, found.best, found.median, found.worst))
             cells = [_runs(found.runs, len(values)), number(found.mean), span(found.interval), *spread]
@@ -149,9 +151,9 @@ def standings(ranking: Ranking, unit: str) -> Table:
     rows = []
     for method in dict.fromkeys([*ranks.best_first, *ranks.values]):
         found = ranks.methods.get(method)
-        places = (
-            [number(found.mean, 2), f"{found.best:g}", f"{found.worst:g}"] if found else ["missing", ABSENT, ABSENT]
-        )
+        places = [MISSING, number(None), number(None)]
+        if found:
+            places = [number(found.mean, 2), *(Numeric(f"{rank:g}", rank) for rank in (found.best, found.worst))]
         rows.append([method, *places, _record(ranking.tallies.get(method))])
     rivals = f"{ranks.reference} (its own row: against all)" if ranks.reference else "every other method"
     note = f"Ranked by the {ranking.centre} on each {unit}. Wins, ties and losses: verdicts on each against {rivals}."
@@ -166,7 +168,7 @@ def problems(ranking: Ranking, unit: str) -> list[Table]:
     tests, centres = [], []
     for name, comparison in ranking.problems.items():
         centre = {method: getattr(found, ranking.centre) for method, found in comparison.methods.items()}
-        centres.append([name, *(number(centre[method]) if method in centre else "missing" for method in methods)])
+        centres.append([name, *(number(centre[method]) if method in centre else MISSING for method in methods)])
         if centre:
             best = (max if comparison.higher_is_better else min)(centre, key=centre.__getitem__)
             chances = map(p_value, (comparison.anova.p, comparison.friedman.p))
@@ -189,9 +191,10 @@ def across(ranking: Ranking) -> Table:
     return Table(capital(subject(ranking.ranks, ranking.measure)), ["Data set", "Runs", "Mean", "95% interval"], rows)
 
 
-def _runs(done: int, planned: int) -> str:
-    return str(done) if done == planned else f"{done}/{planned}" if done else "missing"
+def _runs(done: int, planned: int) -> Numeric:
+    return Numeric(str(done) if done == planned else f"{done}/{planned}" if done else "missing", done)
 
 
-def _record(tally: Tally | None) -> str:
-    return f"{tally.wins} / {tally.ties} / {tally.losses}" if tally else ABSENT
+def _record(tally: Tally | None) -> Numeric:
+    counts = astuple(tally) if tally else (None, None, None)
+    return Numeric(" / ".join(map(str, counts)) if tally else ABSENT, *counts)

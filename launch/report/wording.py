@@ -93,29 +93,29 @@ def p_phrase(p: float, relation: str = "=") -> str:
     return "p < 0.0001" if p < 1e-4 else f"p {relation} {p:.2g}"
 
 
-def level(measure: str, value: float) -> str:
+def level(comparison: Comparison, value: float) -> str:
     """A value within a sentence."""
-    return f"{value:.1%}" if _is_score(measure, value) else number(value, 1 if measure == "n_features" else None)
+    if _holds_shares(comparison):
+        return f"{value:.1%}"
+    return number(value, 1 if comparison.measure == "n_features" else None)
 
 
-def gaps(measure: str, *values: float, signed: bool = False) -> str:
+def gaps(comparison: Comparison, *values: float, signed: bool = False) -> str:
     """A difference, or a range of them, within a sentence."""
-    points = _is_score(measure, max(map(abs, values)))
-    texts = [f"{100 * abs(value):.1f}" if points else level(measure, abs(value)) for value in values]
+    points = _holds_shares(comparison)
+    texts = [f"{100 * abs(value):.1f}" if points else level(comparison, abs(value)) for value in values]
     if signed:
         texts = [("−" if value < 0 else "+") + text for value, text in zip(values, texts, strict=True)]
     return " to ".join(dict.fromkeys(texts)) + (" points" if points else "")
 
 
-def _is_score(measure: str, value: float) -> bool:
-    return measure in SHARES and 0 <= value <= 1
-
-
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+def _holds_shares(comparison: Comparison) -> bool:
+    """Someone else's file may give accuracy in per cent."""
+    extremes = [value for found in comparison.methods.values() for value in (found.best, found.worst)]
+    return comparison.measure in SHARES and all(0 <= value <= 1 for value in extremes)
 
 
 def listing(names: Sequence[str], most: int = MOST_LISTED) -> str:
     if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from launch.statistics.design import FEWEST_REPEATS
-from launch.statistics.sample import NOISE, Floats, present
+from launch.statistics.sample import NOISE, Floats, complete, present
 
 NO_SPREAD = "no variation between repeats"
 
@@ -40,7 +40,7 @@ def one_way(values: Floats) -> Anova:
 
 def repeated_measures(values: Floats) -> Anova:
     """Takes out what a repeat does to all methods alike. Uses the repeats that every method has."""
-    values = _complete(values)
+    values = complete(values)
     if note := _obstacle(values):
         return Anova(note=note)
     methods, repeats = values.shape
@@ -51,7 +51,7 @@ def repeated_measures(values: Floats) -> Anova:
 
 
 def friedman(values: Floats) -> Friedman:
-    values = _complete(values)
+    values = complete(values)
     if note := _obstacle(values):
         return Friedman(note=note)
     if len(values) < 3:
@@ -66,10 +66,6 @@ def _f_test(between: float, residuals: Floats, freedom: tuple[int, int], values:
     within = float(np.sum(residuals**2))
     ratio = float(between / freedom[0] / (within / freedom[1]))
     return Anova(ratio, float(stats.f.sf(ratio, *freedom)), freedom, (float(between), within))
-
-
-def _complete(values: Floats) -> Floats:
-    return values[:, ~np.isnan(values).any(axis=0)]
 
 
 def _obstacle(values: Floats) -> str | None:

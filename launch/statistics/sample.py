@@ -9,15 +9,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from launch.results import Run
+from mpoxray.data.wording import words
 from mpoxray.metrics import METRICS
 
 Floats = NDArray[np.float64]
 
 NOISE = 1e-12  # relative: thousands of rounding errors, yet far below any difference that was measured
 SEARCH_MEASURES = ("fitness", "error", "n_features", "evaluations", "seconds")
-COSTS = re.compile(
-    r"fitness|err|loss|cost|regret|rank|features|size|evaluations|seconds|time|(?<![a-z])(r?mse|mae)", re.IGNORECASE
-)
+# Each is matched against one word of a name: `logloss` is a loss and `runtime` a time, but `sentiment` is neither.
+LOSSES = re.compile(r"errs?|r?mse|mae|rank(s|ings?)?|costs?|.*(error|loss|fitness|regret)(e?s)?|(error|fitness).*")
+EXPENSES = re.compile(r"n?features|.*(size|time)s?|evaluations|seconds")
+SCORES = re.compile(r"acc|accurac(y|ies)|auc|sensitivity|specificity|precision|recall|kappa|mcc")
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,9 @@ def sample_of(columns: pd.DataFrame, measure: str, higher_is_better: bool | None
 
 
 def is_cost(name: str) -> bool:
-    """Whether the name is that of something to keep low."""
-    return bool(COSTS.search(name))
+    """Whether the name is that of something to keep low. `accuracy_by_size` is still a score."""
+    loss, expense, score = (any(map(kind.fullmatch, words(name))) for kind in (LOSSES, EXPENSES, SCORES))
+    return loss or (expense and not score)
 
 
 def settle(values: Floats, scales: Floats) -> Floats:
@@ -68,6 +71,11 @@ def differences(first: Floats, second: Floats) -> Floats:
 
 def present(values: Floats) -> Floats:
     return values[~np.isnan(values)]
+
+
+def complete(values: Floats) -> Floats:
+    """Of methods × repeats, the repeats that every method has."""
+    return values[:, ~np.isnan(values).any(axis=0)]
 
 
 def deviation(values: Floats) -> float:

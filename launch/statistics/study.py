@@ -104,7 +104,7 @@ def _stage(results: Results, name: str, runs: pd.DataFrame) -> Stage:
     done = {method: int(counts.get(method, 0)) for method in methods}
     if name == "functions":
         ranking = rank_functions(runs, methods, repeats, results.reference) if len(runs) else None
-        return Stage(results.repeats * max(runs["problem"].nunique(), 1), done, {}, {}, {}, ranking)
+        return Stage(results.repeats * _problems(results, runs), done, {}, {}, {}, ranking)
 
     comparisons = {}
     # Stage `final` searches nothing: what it stores as fitness is the inner error of the candidate that it chose.
@@ -123,6 +123,13 @@ def _stage(results: Results, name: str, runs: pd.DataFrame) -> Stage:
     masks = masks_by_method(run for run in results.runs if run.stage == name == "select")
     stable = {method: stability(masks[method]) for method in methods if method in masks}
     return Stage(results.repeats, done, means(runs), external_means, comparisons, None, stable)
+
+
+def _problems(results: Results, runs: pd.DataFrame) -> int:
+    """Those planned, since a problem without a run is missing too."""
+    if planned := results.study.get("functions"):
+        return len(set(planned["ids"])) * len(set(planned["dimensions"]))
+    return max(runs["problem"].nunique(), 1)
 
 
 def _held_out_design(results: Results, stage: str, measure: str) -> Design:

@@ -6,13 +6,13 @@ import numpy as np
 from scipy.stats import rankdata
 
 from launch.statistics.comparison import Comparison
+from launch.statistics.sample import complete
 
 
 def mean_ranks(comparison: Comparison) -> dict[str, float]:
     """Best first, over the repeats that every method has. Empty where there is no such repeat."""
     names = comparison.best_first
-    values = np.array([comparison.values[name] for name in names], dtype=float)
-    values = values[:, ~np.isnan(values).any(axis=0)]
+    values = complete(np.array([comparison.values[name] for name in names], dtype=float))
     if not values.size:
         return {}
     ranks = rankdata(-values if comparison.higher_is_better else values, axis=0).mean(axis=1)

@@ -43,6 +43,14 @@ def test_the_page_is_whole_quiet_and_fits(visit, folder, awkward, width):
     assert noise == []
 
 
+def test_a_method_stays_in_sight_while_its_row_scrolls_on_a_phone(visit, folder):
+    page, _ = visit(folder / "report.html", 360)
+    table = page.locator("#tune .scroll").first
+    before = table.locator("td").first.bounding_box()["x"]
+    assert table.evaluate("table => { table.scrollLeft = 999; return table.scrollLeft }") > 50
+    assert table.locator("td").first.bounding_box()["x"] == pytest.approx(before, abs=1)
+
+
 def test_the_browser_would_notice_an_error_and_a_request(visit, tmp_path):
     (tmp_path / "bad.html").write_text('<img src="lost.png"><script>undefinedName</script>')
     noise = " ".join(visit(tmp_path / "bad.html", 360)[1])

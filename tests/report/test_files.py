@@ -1,6 +1,7 @@
 import csv
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from PIL import Image
 from launch.report import latex
 from launch.report.blocks import Table
 from launch.report.files import table_csv
+from launch.report.tables import descriptive, standings
 from launch.report.wording import number, p_value, span
+from launch.statistics.study import summarise
 
 
 def rows(path):
@@ -59,3 +62,18 @@ def test_latex_compiles(folder, tmp_path):
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "all.tex"]
     done = subprocess.run(command, cwd=tables, capture_output=True, text=True, errors="replace", timeout=120)
     assert done.returncode == 0, done.stdout[-2000:]
+
+
+def test_csv_has_no_cell_that_a_spreadsheet_would_read_as_a_date(functions):
+    whole = functions(problems=2)
+    runs = [run for run in whole.runs if run.method == "fast" or (run.method == "middling" and run.repeat < 9)]
+    ranking = summarise(replace(whole, runs=runs)).stages["functions"].ranking
+    assert table_csv(standings(ranking, "problem")).splitlines() == [
+        "Method,Mean rank,Best,Worst,Wins,ties,losses",
+        "fast,1.0,1.0,1.0,2,0,0",
+        "middling,2.0,2.0,2.0,0,0,2",
+        "slow,,,,,,",
+    ]
+    _, _, middling, slow = table_csv(descriptive(ranking.problems["f01-d05"])).splitlines()
+    assert middling.startswith("middling,9,")
+    assert slow == "slow,0,,,,,,,,,"

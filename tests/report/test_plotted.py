@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from launch.report.figures.canvas import study_looks
+from launch.report.figures.canvas import shorts, study_looks
 from launch.report.predictions import Predictions, pooled
 from launch.statistics.comparison import compare
 from launch.statistics.design import Design
@@ -72,3 +72,20 @@ def test_a_searcher_keeps_its_colour_with_any_mask():
     assert looks["a"].colour != looks["a+b"].colour
     assert looks["gwo"].colour == looks["gwo+guided"].colour != looks["guided"].colour
     assert looks["gwo"].marker != looks["gwo+guided"].marker
+
+
+def test_a_handful_of_predictions_is_no_bin_of_its_own():
+    chances = np.repeat([0.6, 0.9, 0.95], [40, 59, 1])
+    labels = np.r_[np.ones(99, dtype=int), 0]
+    found = Predictions(labels, np.c_[1 - chances, chances], np.ones(100), np.zeros(100, dtype=str), [])
+    np.testing.assert_allclose(found.calibration(), [[0.6, (59 * 0.9 + 0.95) / 60], [1, 59 / 60], [0.4, 0.6]])
+
+
+def test_a_class_counts_its_tested_items_once(study):
+    results = study({"final": {"final": 3}}, repeats=3, fixed_test=True)
+    assert pooled(results, "final", "final").tested().tolist() == [40, 40, 40]  # of 200 in the data
+
+
+def test_long_names_that_differ_in_the_middle_get_labels_that_differ():
+    names = ["gwo", *(f"mobilenetv3_small_{width}.lamb_in1k" for width in ("050", "075", "100"))]
+    assert shorts(names) == ["gwo", "…ll_050.lamb_in1k", "…ll_075.lamb_in1k", "…ll_100.lamb_in1k"]

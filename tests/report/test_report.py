@@ -16,6 +16,8 @@ from launch.results import Run
 
 pytestmark = pytest.mark.filterwarnings("error")
 
+SELECTION = {"all": 1.6, "guided": 3.0, "psober": 1.6, "random": 1.6}
+
 
 def shown(results, width=80, show=report.show):
     console = Console(file=io.StringIO(), width=width)
@@ -192,3 +194,60 @@ def test_studies_are_ranked_across_data_sets_even_of_one_name(study, tmp_path):
     assert ranks == {"a": [1, 1, 2], "b": [2, 2, 1], "c": [3, 3, 3]}
     for text in (page, prose(shown(studies, show=report.show_ranking))):
         assert "Across 3 data sets, a has the best mean rank on held-out accuracy (1.33" in text
+
+
+def test_the_score_to_beat_counts_copies_as_the_headline_does(study):
+    results = study({"final": {"final": 3}}, repeats=3, classes=("copied", "plain"))
+    test = results.held_out[0]
+    weighted = replace(test, weights=np.where(test.labels == 0, 1 / 3, 1))
+    assert "largest class would give an accuracy of 75.0%" in prose(shown(replace(results, held_out=[weighted] * 3)))
+
+
+def test_a_gain_is_told_on_the_repeats_that_both_methods_have(study):
+    whole = study({"select": {"all": 1, "gwo": 2}}, repeats=4)
+    scores = {"all": [0.6, 0.7, 0.8, 0.1], "gwo": [0.7, 0.9, 0.8]}
+    runs = [
+        replace(run, metrics={"accuracy": scores[run.method][run.repeat]})
+        for run in whole.runs
+        if run.repeat < len(scores[run.method])
+    ]
+    assert "gwo scores 80.0% against 70.0% for all features" in prose(shown(replace(whole, runs=runs)))
+    apart = [run for run in runs if (run.method == "gwo") == (run.repeat == 0)]
+    assert "Did selection help" not in shown(replace(whole, runs=apart))
+
+
+def test_a_reply_speaks_only_for_the_pairs_that_a_reference_leaves(study):
+    text = prose(shown(study({"select": SELECTION}, repeats=10, reference="psober")))
+    assert "Did selection help? Not detectably (only psober tested)." in text
+    assert "At best" not in text  # guided is far better
+    assert "On held-out accuracy: not detectably (only psober tested)." in text
+    assert "tested)" not in prose(shown(study({"select": SELECTION}, repeats=10)))
+
+
+def test_a_search_in_fine_tuning_is_judged_against_its_one_backbone(study):
+    def told(skills):
+        whole = study({"finetune": skills}, repeats=10)
+        runs = [run if run.method == "gwo" else replace(run, evaluations=0) for run in whole.runs]
+        return prose(shown(replace(whole, runs=runs)))
+
+    assert "Did the search help in fine-tuning? Yes, for gwo." in told({"resnet50": 1, "gwo": 3})
+    assert "Did the search help" not in told({"resnet50": 1, "vgg19": 3, "gwo": 3})
+
+
+def test_a_function_without_any_run_is_missing_too(functions):
+    results = replace(functions(problems=2, repeats=1), study={"functions": {"ids": [1, 2, 3], "dimensions": [5]}})
+    assert "missing 3 of 9 runs" in shown(results)
+
+
+def test_the_final_stage_shows_its_error_even_where_fitness_holds_more(study):
+    whole = study({"final": {"final": 3}}, repeats=1)
+    assert re.search(r"final +1 +0.1250 ", shown(replace(whole, runs=[replace(whole.runs[0], error=0.125)])))
+
+
+def test_many_classes_leave_the_page_small(study, tmp_path):
+    results = study({"final": {"final": 4}}, repeats=1, classes=[f"class {number}" for number in range(120)])
+    assert len(written(results, tmp_path)[1]) < 2e6
+
+
+def test_the_hyperparameter_plot_says_that_it_shows_winners_only(files):
+    assert "Score against each hyperparameter.</b> Winners only" in files[1]

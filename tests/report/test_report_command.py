@@ -61,3 +61,9 @@ def test_several_studies_are_ranked(study, tmp_path, monkeypatch):
         run_report(folders, folders[0], thumbnails=False)
     with pytest.raises(InputError, match="holds no study"):
         run_report([tmp_path], None, thumbnails=False)
+
+
+def test_benchmark_functions_are_not_ranked_as_a_data_set(study, functions, tmp_path):
+    folders = [store(study(SKILLS, repeats=1), tmp_path / "a"), store(functions(1, repeats=1), tmp_path / "b")]
+    with pytest.raises(InputError, match="b holds benchmark functions"):
+        run_report(folders, tmp_path / "ranking", thumbnails=False)

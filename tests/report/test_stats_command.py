@@ -8,7 +8,7 @@ from scipy import stats
 
 from launch.report import as_json
 from launch.statistics.results_file import run_stats
-from launch.statistics.sample import run_table
+from launch.statistics.sample import is_cost, run_table
 from launch.statistics.study import summarise
 from mpoxray.errors import InputError
 
@@ -125,3 +125,21 @@ RUNS = "stage,method,repeat,fitness\nselect,a,0,0.1\nselect,b,0,0.2\n"
 def test_bad_input_names_its_cause(command, text, options, message):
     with pytest.raises(InputError, match=message):
         command(text, **options)
+
+
+def test_a_gap_between_percentages_is_not_multiplied_again(command):
+    text = (100 * SCORES[["gwo", "pso"]] / 4).to_csv(index=False)
+    (pair,) = command(text, measure="accuracy")["pairs"]
+    assert pair["detectable"] < 1
+    assert f"detectable gap is {pair['detectable']:.4f}." in command(text, as_json=False, measure="accuracy")
+
+
+@pytest.mark.parametrize(
+    ("names", "cost"),
+    [
+        ("errors val_err testError logloss RMSE best-fitness n_features runtime seconds rank accuracy_loss", True),
+        ("sentiment cherry transferred glossary accuracy_by_size selected_features_acc accuracy roc_auc", False),
+    ],
+)
+def test_a_direction_comes_from_whole_words(names, cost):
+    assert [name for name in names.split() if is_cost(name) != cost] == []

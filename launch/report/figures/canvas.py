@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os.path import commonprefix
 from typing import Any, Literal
 
 import matplotlib
@@ -23,6 +24,7 @@ from launch.statistics.families import mask_of, searcher_of
 from launch.statistics.sample import Floats
 
 WIDTH = 4.6  # inches: three fit side by side on a desktop, and one is still legible on a phone
+MOST_CELLS = 900  # a cell takes 300 bytes of the page, so a larger heat map is a bitmap
 STYLE = {
     "text.parse_math": False,  # a class may be called $a$
     "text.usetex": False,
@@ -107,7 +109,7 @@ def finish(figure: Figure, title: str, caption: str, key: Mapping[str, dict[str,
     """Lay the figure out once, with a legend of the styles in `key` below it, and save it in every format."""
     below = 0.0
     if key:
-        labels = [short(label, 30) for label in key]
+        labels = shorts(list(key), 30)
         columns = max(1, min(len(labels), int(WIDTH / (0.5 + 0.064 * max(map(len, labels))))))
         handles = [Line2D([], [], **style) for style in key.values()]
         figure.legend(handles, labels, loc="lower center", ncols=columns, fontsize=8, columnspacing=1, borderpad=0)
@@ -134,7 +136,7 @@ def method_rows(names: Sequence[str]) -> tuple[Figure, Axes]:
     """Axes with a row for each name, from 0 at the top."""
     figure = canvas(0.9 + 0.23 * len(names))
     axes = figure.subplots()
-    axes.set_yticks(range(len(names)), map(short, names))
+    axes.set_yticks(range(len(names)), shorts(names))
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.locator_params("x", nbins=5)
     return figure, axes
@@ -158,9 +160,10 @@ def heat_map(
     figure.set_figwidth(max(WIDTH, 2.2 + 0.16 * len(columns)))
     axes = figure.subplots()
     mesh = axes.pcolormesh(cells, cmap=colours, vmin=limits[0], vmax=limits[1], edgecolors="white", linewidth=0.5)
+    mesh.set_rasterized(cells.size > MOST_CELLS)
     size = 9 if max(cells.shape) <= 12 else 7.5
-    axes.set_yticks(np.arange(len(rows)) + 0.5, map(short, rows), fontsize=size)
-    axes.set_xticks(np.arange(len(columns)) + 0.5, map(short, columns), fontsize=size)
+    axes.set_yticks(np.arange(len(rows)) + 0.5, shorts(rows), fontsize=size)
+    axes.set_xticks(np.arange(len(columns)) + 0.5, shorts(columns), fontsize=size)
     axes.tick_params(length=0)
     if slanted:
         axes.tick_params("x", labelrotation=45, labelrotation_mode="xtick")
@@ -190,6 +193,17 @@ def fit_scale(axes: Axes, which: Literal["x", "y"], values: Floats, span: float 
         axis.get_major_locator().set_params(numticks=5)
         axis.set_major_formatter("{x:g}")  # the usual labels are mathematical text, which is turned off
         axis.set_minor_locator(NullLocator())
+
+
+def shorts(names: Sequence[str], most: int = 22) -> list[str]:
+    """Names that differ only in the middle, which `short` cuts out, start where they part."""
+    labels = [short(name, most) for name in names]
+    for place, name in enumerate(names):
+        twins = [other for other in names if short(other, most) == labels[place]] if len(name) > most else []
+        if len(set(twins)) > 1:
+            shared = len(commonprefix(twins))  # noqa: RUF071  # letters, not folders
+            labels[place] = short(f"…{name[max(shared - 3, 0) :]}", most)
+    return labels
 
 
 def short(name: str, most: int = 22) -> str:

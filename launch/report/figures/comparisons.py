@@ -30,7 +30,8 @@ def distributions(comparison: Comparison, looks: Looks, about: str, linear: bool
     axes.set_xlabel(capital(subject(comparison)))
     if not linear:
         fit_scale(axes, "x", np.concatenate(list(values.values())))
-    caption = "A dot for each result, a box between the quartiles and a line at the median. The best mean is on top."
+    caption = "A dot for each result, a box between the quartiles and a line at the median."
+    caption += " The best mean is on top." if len(values) > 1 else ""
     return finish(figure, f"Distribution of {about}", caption)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from launch.report.blocks import Picture
-from launch.report.figures.canvas import GREY, GUIDE, canvas, finish, heat_map, looks_of, short
+from launch.report.figures.canvas import GREY, GUIDE, canvas, finish, heat_map, looks_of, short, shorts
 from launch.report.predictions import Predictions
 
 MOST_ANNOTATED = 6  # classes whose cells have room for a number
@@ -30,16 +30,17 @@ def curves(predictions: Predictions, classes: list[str]) -> list[Picture]:
     labels = sorted(label for label in np.argsort(-sizes, kind="stable")[:MOST_CURVES] if sizes[label])
     if len(labels) < 2:
         return []
-    looks = looks_of(classes)
+    names = [classes[label] for label in labels]
+    looks = looks_of(names)
     figures = canvas(), canvas()
     roc, recalls = (figure.subplots() for figure in figures)
     keys: tuple[dict, dict] = {}, {}
-    for label in labels:
-        style, name = looks[classes[label]].line, classes[label]
+    for label, name in zip(labels, shorts(names), strict=True):
+        style = looks[classes[label]].line
         alarms, recall, precision = predictions.sweep(label)
         alarms, hits = np.r_[0, alarms], np.r_[0, recall]
-        keys[0][f"{short(name)} ({np.trapezoid(hits, alarms):.3f})"] = style
-        keys[1][f"{short(name)} ({np.diff(hits) @ precision:.3f})"] = style
+        keys[0][f"{name} ({np.trapezoid(hits, alarms):.3f})"] = style
+        keys[1][f"{name} ({np.diff(hits) @ precision:.3f})"] = style
         roc.plot(*_thin(alarms, hits), **style)
         recalls.plot(*_thin(hits, np.r_[precision[0], precision]), drawstyle="steps-pre", **style)
     roc.plot([0, 1], [0, 1], **GUIDE)

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from launch.report.blocks import Picture
 from launch.report.curves import Band, epoch_bands
-from launch.report.figures.canvas import Looks, canvas, finish, fit_scale, heat_map, method_rows, panels, short
-from launch.report.wording import capital, heading
+from launch.report.figures.canvas import Looks, canvas, finish, fit_scale, heat_map, method_rows, panels, short, shorts
+from launch.report.wording import capital, heading, listing
 from launch.results import Run
 from launch.statistics.sample import Floats
 
@@ -89,14 +89,17 @@ def hyperparameters(runs: list[Run], looks: Looks) -> list[Picture]:
         else:
             choices = sorted({str(value) for _, value in values})
             values = [(run, choices.index(str(value))) for run, value in values]
-            axes.set_xticks(range(len(choices)), [short(choice, 12) for choice in choices], rotation=30)
+            axes.set_xticks(range(len(choices)), shorts(choices, 12), rotation=30)
             axes.set_xlim(-0.5, len(choices) - 0.5)
         for method, (x, y) in _by_method(values).items():
             axes.plot(x, y, markersize=3, alpha=0.7, **looks[method].dots)
         fit_scale(axes, "x", np.array([value for _, value in values], dtype=float), span=20)
         axes.locator_params("y", nbins=3)
         axes.set(xlabel=short(name), ylabel="" if place % 2 else "Accuracy")
-    caption = "A mark for each run: the setting that its search chose, and the held-out accuracy that followed."
+    caption = "Winners only: a mark is the setting that one search chose, and the held-out accuracy that followed."
+    caption += " The candidates that lost are not shown, so a flat cloud does not mean that a setting has no effect."
+    if left_out := varied[MOST_PANELS:]:
+        caption += f" Left out: {listing(left_out)}."
     key = {run.method: looks[run.method].dots for run in runs}
     return [finish(figure, "Score against each hyperparameter", caption, key)]
 
