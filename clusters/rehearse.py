@@ -27,10 +27,15 @@ from hosts import Host, isolate
 from huggingface_hub.constants import HF_HOME
 from sklearn.datasets import load_breast_cancer
 
+from launch.folder import StudyFolder
+
 CHECKOUT = Path(__file__).resolve().parents[1]
 BACKBONE = "--set=features.backbones=mobilenetv3_small_100.lamb_in1k"
 SMALL = ["select.evaluations=200", "tune.searchers=[scber]", "tune.evaluations=8", "final.evaluations=30"]
 IMAGES = ["repeats=10", "select.searchers=[guided, psober, gwo]", *SMALL]
+TUNED = ["repeats=1", "select=null", "tune=null", "final=null", "features.size=64"]
+# With all of its layers learning at this size, rounding alone takes this network to another model.
+TUNED += ["finetune={epochs: 2, unfrozen: 0.25, dropout: 0, augment: none, optimiser: sgd, refit: false}"]
 TABLE = ["repeats=30", "select.searchers=[gwo, mine:Climb]", *SMALL, "final.heads=linear"]
 MINE = '''
 import pathlib, time
@@ -48,7 +53,7 @@ class Climb(searchers.Searcher):
 '''
 
 
-def until(condition: Callable[[], Any], seconds: int = 240) -> Any:
+def until(condition: Callable[[], Any], seconds: int = 400) -> Any:
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "waited too long"
@@ -123,10 +128,13 @@ class Rehearsal:
         until(lambda: self.stored(out) > before)
         return job
 
+    def outcome(self, job: str, out: str) -> str:
+        until(lambda: self.stored(out) >= 0 and self.get(f"jobs/{job}")["status"] not in ("PENDING", "RUNNING"))
+        return self.get(f"jobs/{job}")["status"]
+
     def finish(self, job: str, study: list[str], out: str) -> None:
         self.pause(0)
-        until(lambda: self.stored(out) >= 0 and self.get(f"jobs/{job}")["status"] not in ("PENDING", "RUNNING"))
-        assert self.get(f"jobs/{job}")["status"] == "SUCCEEDED", self.mpoxray("logs", job)
+        assert self.outcome(job, out) == "SUCCEEDED", self.mpoxray("logs", job)
         local = self.work / ("local-images" if study is self.images else "local-table")
         if not (local / "report.html").exists():
             self.mpoxray("run", *study, f"--out={local}")
@@ -145,6 +153,19 @@ class Rehearsal:
         self.finish(job, self.images, "/mnt/home/images")
         print(f"  tasks by node: {dict(self.tasks())}")
         assert len(self.tasks()) == 3
+
+    def finetuning(self) -> None:
+        """Two workers, each on a node of its own, against one worker here. /var/tmp stands for a shared folder."""
+        study, out = [self.images[0], *(f"--set={each}" for each in TUNED)], "/mnt/home/tuned"
+        with tempfile.TemporaryDirectory(dir="/var/tmp") as shared:
+            crew = ["--set=finetune.workers=2", f"--set=finetune.storage={shared}"]
+            job = self.mpoxray("submit", *study, *crew, f"--out={out}", "--detach")
+            assert self.outcome(job, out) == "SUCCEEDED", self.mpoxray("logs", job)
+        self.mpoxray("run", *study, "--out=local-tuned")
+        folders = (self.work / name for name in (self.mpoxray("fetch", job), "local-tuned"))
+        two, one = (StudyFolder(each).results().runs[0].probabilities for each in folders)
+        print(f"  the probabilities of {len(one)} test images differ by {abs(two - one).max():.1g} at most")
+        assert abs(two - one).max() < 0.001
 
     def nodes_come_and_go(self) -> None:
         """A worker process is killed, a node loses power, and the node comes back."""
@@ -179,7 +200,7 @@ class Rehearsal:
         self.head.run("mkdir -p ~/small && mount -t tmpfs -o size=32m none ~/small")
         job = self.start(out := "/mnt/home/small/full")
         self.head.run("cat /dev/zero >~/small/ballast 2>/dev/null || true")
-        until(lambda: self.get(f"jobs/{job}")["status"] == "FAILED")
+        assert self.outcome(job, out) == "FAILED"
         log = self.mpoxray("logs", job)
         assert "is full" in log and "Traceback" not in log, log
         print(f"  {log.splitlines()[-1]}")
@@ -203,7 +224,7 @@ class Rehearsal:
         until(lambda: not any(host.processes("raylet/raylet") for host in self.hosts))
 
 
-STEPS = ("study", "nodes_come_and_go", "driver_killed", "disk_full", "head_restarted")
+STEPS = ("study", "finetuning", "nodes_come_and_go", "driver_killed", "disk_full", "head_restarted")
 
 
 def prepare() -> Path:
@@ -220,6 +241,8 @@ def prepare() -> Path:
 def main() -> None:
     if len(sys.argv) < 2 or not Path(sys.argv[1]).is_dir() or not set(sys.argv[2:]) <= set(STEPS):
         sys.exit(f"{__doc__}\nSteps: {', '.join(STEPS)}")
+    if any(Path(sys.prefix).is_relative_to(each) for each in ("/tmp", "/mnt")):
+        sys.exit("The test hosts borrow this Python's libraries, and have their own /tmp and /mnt. Install elsewhere.")
     work = prepare()
     print(f"Working in {work}, which is kept if a step fails.")
     rehearsal = Rehearsal(work, Path(sys.argv[1]).resolve())

@@ -47,13 +47,12 @@ def on_workers(
 
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")  # a report waits for it, and is sent each epoch
     backend = "nccl" if crew.gpus >= 1 else "gloo"  # NCCL refuses two workers on one GPU
-    grouped = together and crew.workers > 1
-    config = TorchConfig(backend) if grouped and len(nodes()) > 1 else _QuietConfig(backend if grouped else None)
+    kind = _ApartConfig if not together or crew.workers == 1 else TorchConfig if len(nodes()) > 1 else _QuietConfig
     resources = {"CPU": crew.cpus, "GPU": crew.gpus} if crew.gpus else {"CPU": crew.cpus}
     failures: Any = train.FailureConfig(max_failures=RESTARTS, controller_failure_limit=RESTARTS)  # type: ignore[call-arg]
     trainer = TorchTrainer(
         loop,
-        torch_config=config,
+        torch_config=kind(backend),
         scaling_config=train.ScalingConfig(
             num_workers=crew.workers, use_gpu=crew.gpus > 0, resources_per_worker=resources
         ),
@@ -63,6 +62,15 @@ def on_workers(
     )
     result: Any = trainer.fit()
     return result.return_value
+
+
+@dataclass
+class _ApartConfig(TorchConfig):
+    """No process group. An empty `backend` would not do: TorchTrainer fills it in."""
+
+    @property
+    def backend_cls(self) -> type[Backend]:
+        return Backend
 
 
 @dataclass
@@ -78,14 +86,12 @@ class _QuietBackend(Backend):
     share_cuda_visible_devices = True
 
     def on_start(self, worker_group: Any, backend_config: Any) -> None:
-        if backend_config.backend:
-            self.meeting, size = Path(tempfile.gettempdir(), f"mpoxray-team-{uuid.uuid4().hex}"), len(worker_group)
-            start = worker_group.execute_single_async
-            ray.get([start(rank, _join, backend_config, self.meeting, rank, size) for rank in range(size)])
+        self.meeting, size = Path(tempfile.gettempdir(), f"mpoxray-team-{uuid.uuid4().hex}"), len(worker_group)
+        start = worker_group.execute_single_async
+        ray.get([start(rank, _join, backend_config, self.meeting, rank, size) for rank in range(size)])
 
     def on_shutdown(self, worker_group: Any, backend_config: Any) -> None:
-        if backend_config.backend:
-            self.meeting.unlink(missing_ok=True)
+        self.meeting.unlink(missing_ok=True)
 
 
 def _join(config: TorchConfig, meeting: Path, rank: int, size: int) -> None:

@@ -17,6 +17,7 @@ from launch.ledger import Ledger
 from launch.progress import meter
 from launch.study.plan import EVERYTHING
 from mpoxray.features.embedding import View
+from mpoxray.finetuning.team import Team
 from mpoxray.predictor import load
 
 
@@ -95,8 +96,14 @@ def test_a_study_compares_searches_joins_and_saves_its_model(subject_of, cluster
     np.testing.assert_allclose(predicted[subject.dataset.classes].sum(axis=1), 1)
 
 
-def test_train_workers_extract_what_one_process_does(subject_of, cluster):
-    subject = subject_of()[0]
+def test_train_workers_extract_what_one_process_does_and_need_not_meet(subject_of, cluster, monkeypatch):
+    subject, embed_shard = subject_of()[0], embedders._embed_shard
+
+    def apart(*arguments):  # on nodes that share no folder, a meeting through a file would never end
+        assert Team().size == 1
+        embed_shard(*arguments)
+
+    monkeypatch.setattr(embedders, "_embed_shard", apart)
     backbone, images, found = subject.extraction.backbones["test_resnet"], subject.dataset.content, []
     batches = embedders._batches(dict(zip(images.digests, images.paths, strict=True)), 8)
     view = View(subject.extraction.decoding)
