@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, optim
+from torch import Tensor, nn, optim
 from torch.nn import functional
 
 from mpoxray.features.augment import augment
@@ -25,6 +25,7 @@ from mpoxray.splits import derive_seed
 from mpoxray.storage import atomic
 
 WARM_UP = 0.1  # of the steps, under the cosine schedule
+SETTLING_ROWS = 256  # from which batch norm's statistics are taken after an epoch
 OPTIMISERS: dict[str, Any] = {
     "adam": partial(optim.Adam, fused=True),
     "adamw": partial(optim.AdamW, fused=True),
@@ -158,6 +159,7 @@ class Learner:
                 group["lr"] = rate * share
             self.optimiser.step()
             sums += torch.stack([loss.detach(), (logits.argmax(1) == labels).sum() * counts])
+        self._settle(rows.take(order[:SETTLING_ROWS]))
         team.agree(self.network)
         return dict(zip(("loss", "accuracy"), (team.total(sums) / len(order)).tolist(), strict=True))
 
@@ -187,6 +189,16 @@ class Learner:
         if stored["optimiser"]:
             self.optimiser.load_state_dict(stored["optimiser"])
         return _State(**stored["state"])
+
+    @torch.no_grad()
+    def _settle(self, rows: Rows) -> None:
+        """Take batch norm's statistics anew. Running averages lag the weights, which can halve the score."""
+        norms = [each for each in self.network.modules() if isinstance(each, nn.BatchNorm2d) and each.training]
+        for norm in norms:
+            norm.reset_running_stats()
+            norm.momentum = None  # a plain mean over the batches
+        for batch in np.array_split(_items(rows), math.ceil(len(rows) / self.settings.batch_size)) if norms else []:
+            self.network(self.network.kept_fronts(self.pixels, batch.tolist()))
 
     def _fronts(self, items: list[int], seeds: list[tuple[int, ...]]) -> list[Tensor]:
         if self.settings.augment == "none" or not self.settings.strength:

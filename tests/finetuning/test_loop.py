@@ -138,3 +138,13 @@ def test_the_saved_model_predicts_as_the_trained_network(course_of, tmp_path, na
     network, pixels = rated.fitted.network, torch.tensor(course.pixels[::5])
     expected = (network(network.fronts(pixels)) / rated.temperature).softmax(1)
     torch.testing.assert_close(load(tmp_path)(pixels).float(), expected, atol=1e-4, rtol=0)
+
+
+def test_trained_batch_norm_ends_an_epoch_with_the_statistics_of_its_last_weights(course_of):
+    course = course_of(batch_norm="trained", epochs=1, batch_size=64, learning_rate=0.1, backbone_rate=1)
+    (backbone,), seen = fit(course, Venue()).network.backbones, []
+    norm = next(layer for layer in backbone.modules() if isinstance(layer, torch.nn.BatchNorm2d))
+    norm.register_forward_pre_hook(lambda _, given: seen.append(given[0]))
+    backbone.embed_pixels(course.pixels[course.rows.values[:, 0].astype(int)])
+    torch.testing.assert_close(norm.running_mean, seen[0].mean((0, 2, 3)), atol=1e-4, rtol=1e-3)
+    torch.testing.assert_close(norm.running_var, seen[0].var((0, 2, 3)), atol=1e-4, rtol=1e-3)
