@@ -38,7 +38,7 @@ class Ledger:
     def __init__(self, tasks: list[Task], seed: int, folder: StudyFolder) -> None:
         self.tasks, self.seed, self.folder = {task.key: task for task in tasks}, seed, folder
         self.done: set[str] = set()
-        self.workers = 1  # the cores that the study has at the moment
+        self.workers, self.cores_each = 1, 1  # the runs or trainings that the study has room for at the moment
         self.damaged = 0  # stored runs that could not be read
         self.evaluations = 0  # of the runs received
         self.failures: dict[str, str] = {}

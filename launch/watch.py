@@ -6,6 +6,7 @@ from ray.util.metrics import Gauge
 
 from launch.ledger import Ledger
 from launch.progress import Meter, time_left
+from mpoxray.data.wording import counted
 
 SHOW_SECONDS = 0.5
 RATE_SECONDS = 10  # workers report in bursts
@@ -40,7 +41,7 @@ class Watch:
             )
         work = ledger.seconds_left()
         seconds = work and work / ledger.workers
-        notes = [f"on {ledger.workers} core{'s' * (ledger.workers > 1)}"]
+        notes = [f"on {counted(ledger.workers * ledger.cores_each, 'core')}"]
         notes += [f"{self.rate:,.0f} evaluations/s" * (self.rate >= 1), time_left(seconds)]
         self.meter(self.title, len(ledger.done), len(ledger.tasks), ", ".join(filter(None, notes)))
         self.meter.log()

@@ -22,6 +22,7 @@ from launch.study.plan import Task
 from launch.subject import Subject
 from launch.workers import nodes
 from mpoxray.data.dataset import Images
+from mpoxray.data.wording import counted
 from mpoxray.features.decoding import Decoding, Pixels
 
 
@@ -43,7 +44,7 @@ class Finetuning:
             self.storage = Path(self.stage.storage).expanduser().resolve() / f"mpoxray-{digest(str(self.storage))}"
         require_shared(self.storage)
         messages.print(
-            f"Fine-tuning means {self.trainings:,} trainings of up to {self.stage.most_epochs} epochs, "
+            f"Fine-tuning means {counted(self.trainings, 'training')} of up to {self.stage.most_epochs} epochs, "
             f"{min(self.slots, max(1, at_once))} at a time, each on {describe(self.crew)}."
         )
         if self.stage.asha and self.stage.searchers:
@@ -71,7 +72,11 @@ class Finetuning:
             meter("trainings", agenda.trained, self.trainings, note)
             meter.log()
 
-        agenda.changed = show
+        agenda.changed, self.ledger.workers, self.ledger.cores_each = (
+            show,
+            self.slots,
+            self.crew.workers * self.crew.cpus,
+        )
         # A trial that only drives Ray Train holds no core, or it would wait for ever for those of its workers.
         driver = (
             {"CPU": float(self.crew.cpus)} if depot.in_place else {f"node:{ray.util.get_node_ip_address()}": 0.0001}
