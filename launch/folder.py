@@ -109,7 +109,8 @@ class StudyFolder:
             place = self.path / "earlier" / f"model-{key}"
             shutil.rmtree(place, ignore_errors=True)  # the same model, retired before
             place.parent.mkdir(exist_ok=True)
-            shutil.rmtree(self.path / "explanations", ignore_errors=True)  # drawn anew with any model
+            if (pictures := self.path / "explanations").is_dir():  # they are of this model
+                shutil.move(pictures, mark.parent)
             mark.parent.rename(place)
 
     def write_plan(self, outline: Results, keys: list[str]) -> None:
@@ -187,7 +188,8 @@ class StudyFolder:
         """What a copy needs, by name. study.yaml comes first, since a folder without it is refused."""
         found: dict[str, Path] = {}
         for parent, folders, names in os.walk(self.path):
-            folders[:] = [name for name in folders if name != CHECKPOINTS and not name.startswith(".")]
+            passing = [] if Path(parent, CHECKPOINTS, "study.yaml").exists() else [CHECKPOINTS]  # a data set's name
+            folders[:] = [name for name in folders if name not in passing and not name.startswith(".")]
             paths = [Path(parent, name) for name in names if not name.startswith(".")]
             found |= {path.relative_to(self.path).as_posix(): path for path in paths}
         return dict(sorted(found.items(), key=lambda each: each[1].name != "study.yaml"))

@@ -8,7 +8,7 @@ from importlib.metadata import entry_points
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
-from launch.installation import PACKAGES
+from launch.installation import INSTALLED, PACKAGES
 from searchers.registry import GROUP
 
 
@@ -26,7 +26,7 @@ def source_digest(name: str) -> str | None:
         if module in files or top in (*PACKAGES, *sys.stdlib_module_names):
             continue
         with suppress(ImportError, ValueError):  # an optional import, or a name that is no module
-            if top != first.partition(".")[0] and "-packages" in str(find_spec(top)):
+            if top != first.partition(".")[0] and any(each in str(find_spec(top)) for each in INSTALLED):
                 continue
             if (spec := find_spec(module)) and spec.origin and spec.origin.endswith(".py"):
                 files[module] = Path(spec.origin).read_bytes()

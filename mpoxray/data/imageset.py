@@ -83,7 +83,11 @@ def _grouping(dataset: Dataset, named: bool) -> list[str]:
     findings = [
         f"{counted(int(own.sum()), 'image')} make {counted(len(set(dataset.groups[own])), 'group')}. "
         "Each group stays on one side of every split, so scores are for new photographs"
-        + (" of new patients." if named else ". Nothing names the patients, so one's photographs may be parted.")
+        + (
+            " of new patients."
+            if named
+            else ". Nothing names the patients, so two photographs of one patient may fall on both sides."
+        )
     ]
     if len(copied):
         findings.append(
