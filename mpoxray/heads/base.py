@@ -12,6 +12,7 @@ from mpoxray.rows import Floats, Indices, Rows
 if TYPE_CHECKING:
     from torch import Tensor
 
+FEWEST_ROWS = 20  # of a class in a sample
 Arrays = dict[str, np.ndarray]
 Tensors = dict[str, "Tensor"]
 
@@ -59,3 +60,12 @@ def merge_repeats(rows: Rows) -> tuple[Rows, Floats]:
     """One row for all that agree in values and label, and how many it stands for."""
     first, kind = distinct(np.column_stack([rows.values, rows.labels]))
     return rows.take(first), np.bincount(kind).astype(float)
+
+
+def sample(rows: Rows, repeats: Floats, most: int, seed: int) -> tuple[Rows, Floats]:
+    """About `most` rows that keep the rare classes, and repeats under which each class keeps its share."""
+    labels, rng = rows.labels, np.random.default_rng(seed)
+    counts, rate = np.bincount(labels), min(1, most / len(labels))
+    taken = np.maximum((rate * counts).round(), counts.clip(max=FEWEST_ROWS)).astype(int)
+    drawn = np.concatenate([rng.permutation(np.flatnonzero(labels == label))[:n] for label, n in enumerate(taken)])
+    return rows.take(drawn), repeats[drawn] * (rate * counts[labels[drawn]] / taken[labels[drawn]])

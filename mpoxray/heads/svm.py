@@ -7,14 +7,12 @@ from pydantic import PositiveFloat
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from mpoxray.heads.base import Arrays, Head, Lesson, Settings, Tensors, merge_repeats
-from mpoxray.rows import Floats, Indices
+from mpoxray.heads.base import Arrays, Head, Lesson, Settings, Tensors, merge_repeats, sample
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 MOST_ROWS = 4000  # the kernel matrix grows with the square of the rows, so larger sets are sampled
-FEWEST_ROWS = 20  # of a class in that sample
 
 
 class SvmSettings(Settings):
@@ -22,18 +20,8 @@ class SvmSettings(Settings):
     gamma: PositiveFloat = 1.0  # in units of 1 / columns
 
 
-def _sample(labels: Indices, rng: np.random.Generator) -> tuple[Indices, Floats]:
-    """About MOST_ROWS rows that keep the rare classes, and weights under which each class keeps its share."""
-    counts, rate = np.bincount(labels), min(1, MOST_ROWS / len(labels))
-    taken = np.maximum((rate * counts).round(), counts.clip(max=FEWEST_ROWS)).astype(int)
-    sample = np.concatenate([rng.permutation(np.flatnonzero(labels == label))[:n] for label, n in enumerate(taken)])
-    return sample, rate * counts[labels[sample]] / taken[labels[sample]]
-
-
 def fit(lesson: Lesson, settings: SvmSettings) -> Arrays:
-    rows, repeats = merge_repeats(lesson.rows)
-    sample, stands_for = _sample(rows.labels, np.random.default_rng(lesson.seed))
-    rows, repeats = rows.take(sample), repeats[sample] * stands_for
+    rows, repeats = sample(*merge_repeats(lesson.rows), MOST_ROWS, lesson.seed)
     kernel = rbf_kernel(rows.values, gamma=settings.gamma / rows.values.shape[1])
     duals, bias = np.zeros((len(rows), rows.classes)), np.full(rows.classes, -1.0)
     present = np.unique(rows.labels)

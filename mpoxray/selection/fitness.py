@@ -27,10 +27,12 @@ def find_scorer(name: str) -> Any:
     return SCORERS[name]
 
 
-def make_scorer(scorer: Any, rows: Rows, folds: Folds) -> Scorer:
+def make_scorer(scorer: Any, rows: Rows, folds: Folds, threads: int = 1) -> Scorer:
     """`scorer` is a name, or a scikit-learn classifier."""
     if not isinstance(scorer, str):
         return partial(_refit, scorer, rows, folds)
+    if scorer == "knn":
+        return KnnScorer(rows, folds, threads)
     found = find_scorer(scorer)
     return found(rows, folds) if scorer in SCORERS else partial(_refit, found(), rows, folds)
 
@@ -52,8 +54,8 @@ def _refit(estimator: Any, rows: Rows, folds: Folds, masks: Bits) -> Indices:
 class Fitness:
     """Scores masks of source columns, each only once."""
 
-    def __init__(self, rows: Rows, folds: Folds, scorer: Any, alpha: float, balanced: bool) -> None:
-        self.scorer = make_scorer(scorer, rows, folds)
+    def __init__(self, rows: Rows, folds: Folds, scorer: Any, alpha: float, balanced: bool, threads: int = 1) -> None:
+        self.scorer = make_scorer(scorer, rows, folds, threads)
         self.sources, self.alpha = rows.sources, alpha
         validated = rows.take(folds.validated)
         self.labels, self.shares = validated.labels, validated.shares(balanced)

@@ -4,18 +4,18 @@ Float32 only shortlists: a vote that rounding could alter is taken again in floa
 therefore do not depend on which masks came before it.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
+from mpoxray.lanes import WIDTH, Singles, aligned
 from mpoxray.rows import Bits, Floats, Indices, Rows
-from mpoxray.selection.lanes import WIDTH
 from mpoxray.selection.neighbours import (
     FAR,
     TILE,
     Layout,
-    Singles,
     add_squares,
     nearest_by_tiles,
     predict,
@@ -26,6 +26,8 @@ from mpoxray.splits import Folds
 MEMORY = 128 * 2**20  # bytes of Gram matrices kept
 MATRICES = 48
 FETCH = 16  # fetching a kept matrix costs about as much as multiplying this many columns
+MOST_THREADS = 4  # each needs a good share of a generation, or its matrices are far from its next masks
+THREAD_WORK = 10**7  # products in a mask of all columns, below which a thread costs more than it saves
 LEVELS = 16  # a column with no more distinct values than this makes rows repeat
 
 
@@ -41,20 +43,25 @@ class Recent(NamedTuple):
 
 
 class KnnScorer:
-    def __init__(self, rows: Rows, folds: Folds, k: int = 5) -> None:
+    def __init__(self, rows: Rows, folds: Folds, threads: int = 1, k: int = 5) -> None:
         order = np.argsort(folds.of_row, kind="stable")
         self.layout = _lay_out(rows.take(order), folds.of_row[order], folds.scored, k)
         self.restore = np.argsort(order[: self.layout.queries])
         tiles = len(self.layout.tiles)
-        slots = min(MATRICES, MEMORY // (4 * TILE * tiles))
-        self.recent = Recent(
-            grams=_aligned(slots, tiles, WIDTH, WIDTH),
-            norms=_aligned(slots, len(self.layout.labels)),
-            masks=np.zeros((slots, rows.values.shape[1]), dtype=bool),
-            terms=np.zeros(slots, dtype=np.intp),
-            peaks=np.zeros(slots),
-            used=np.zeros(slots, dtype=np.intp),
-        )
+        threads = min(threads, MOST_THREADS) if tiles * TILE * rows.values.shape[1] >= THREAD_WORK else 1
+        slots = min(MATRICES, MEMORY // (4 * TILE * tiles)) // threads
+        self.recent = [
+            Recent(
+                grams=_aligned(slots, tiles, WIDTH, WIDTH),
+                norms=_aligned(slots, len(self.layout.labels)),
+                masks=np.zeros((slots, rows.values.shape[1]), dtype=bool),
+                terms=np.zeros(slots, dtype=np.intp),
+                peaks=np.zeros(slots),
+                used=np.zeros(slots, dtype=np.intp),
+            )
+            for _ in range(threads)
+        ]
+        self.pool = ThreadPoolExecutor(threads)  # it starts a thread only when given work, and ends them with us
         steps = np.diff(np.sort(self.layout.by_column, axis=1), axis=1)
         self.continuous = np.count_nonzero(steps, axis=1) >= LEVELS
 
@@ -65,7 +72,9 @@ class KnnScorer:
         for index in np.flatnonzero(~(masks & self.continuous).any(axis=1)):
             if (found := self._by_pattern(masks[index])) is not None:
                 predicted[index], tiled[index] = found, False
-        predicted[tiled] = _by_tiles(self.layout, self.recent, masks[tiled])
+        own, *shares = zip(self.recent, np.array_split(masks[tiled], len(self.recent)), strict=True)
+        others = [self.pool.submit(_by_tiles, self.layout, *share) for share in shares]
+        predicted[tiled] = np.concatenate([_by_tiles(self.layout, *own), *(each.result() for each in others)])
         return predicted[:, self.restore]
 
     def _by_pattern(self, mask: Bits) -> Indices | None:
@@ -83,10 +92,7 @@ class KnnScorer:
 
 
 def _aligned(*shape: int) -> Singles:
-    """Zeros that start on a cache line, since a vector that straddles two is loaded at half speed."""
-    buffer = np.zeros(int(np.prod(shape)) + 16, dtype=np.float32)
-    start = -buffer.ctypes.data % 64 // 4
-    return buffer[start : start + len(buffer) - 16].reshape(shape)
+    return aligned(int(np.prod(shape))).reshape(shape)
 
 
 def _lay_out(rows: Rows, folds: Indices, scored: int, k: int) -> Layout:
@@ -122,7 +128,7 @@ def _row_hashes(by_column: Floats) -> np.ndarray:
     return hashes
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _by_tiles(layout: Layout, recent: Recent, masks: Bits) -> Indices:
     if len(masks) >= 8:  # a generation lies closer to its consensus than its members do to one another
         _advance(layout, recent, 2 * masks.sum(axis=0) > len(masks))

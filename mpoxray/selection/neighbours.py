@@ -9,10 +9,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from mpoxray.lanes import WIDTH, Singles, add_product, greater, lesser, load, product, spread, store, tagged
 from mpoxray.rows import Floats, Indices
-from mpoxray.selection.lanes import WIDTH, add_product, greater, lesser, load, product, spread, store, tagged
 
-Singles = NDArray[np.float32]
 TILE = WIDTH * WIDTH
 FAR = np.float32(1e30)
 TIE = 1e-9  # squared distances this close, relatively, are equal: scaling blurs true ties in the last digits

@@ -1,18 +1,24 @@
 """Rankings of the source columns, learned from training rows, and the nested masks that they suggest."""
 
-import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import numpy as np
+from scipy.linalg import solve
+
+from mpoxray.lanes import Singles
 from mpoxray.rows import Bits, Floats, Indices, Rows
+from mpoxray.trees import grow
 
 PENALTY = 6  # for each column: far more than prediction wants, so that the weights follow the noise less
-TREES = 60
+TREES, LEAST_ROWS, DEPTH = 60, 5, 32
 TREE_ROWS = 2000  # a ranking gains little from more, and trees are slow on them
 
 
-def rank_columns(rows: Rows, seed: int) -> Indices:
+def rank_columns(rows: Rows, seed: int, threads: int = 1) -> Indices:
     """Three orders of the mask bits of standardised rows, best first."""
-    merits = [_alone(rows), _together(rows), _interacting(rows, seed)]
+    with ThreadPoolExecutor(threads) as pool:
+        merits = list(pool.map(lambda rank: rank(rows), [_alone, _together, partial(_interacting, seed=seed)]))
     return np.argsort([-rows.by_bit(merit) for merit in merits], axis=1, kind="stable")
 
 
@@ -31,31 +37,32 @@ def _alone(rows: Rows) -> Floats:
 def _together(rows: Rows) -> Floats:
     """Recursive elimination by ridge weights, which marks down a column that repeats another."""
     merit, kept = np.zeros(rows.values.shape[1]), np.arange(rows.values.shape[1])
+    by_column, targets = np.ascontiguousarray(rows.values.T, np.float32), rows.targets.astype(np.float32)
     while len(kept):
-        kept = kept[np.argsort(-(_ridge_weights(rows.values[:, kept], rows.targets) ** 2).sum(axis=1))]
+        kept = kept[np.argsort(-(_ridge_weights(by_column[kept].T, targets) ** 2).sum(axis=1))]
         merit[kept] = -np.arange(len(kept))
         kept = kept[: len(kept) * 2 // 3]
     return merit
 
 
-def _ridge_weights(values: Floats, targets: Floats) -> Floats:
+def _ridge_weights(values: Singles, targets: Singles) -> Singles:
     rows, columns = values.shape
-    penalty = PENALTY * columns * np.eye(min(rows, columns))
+    penalty = PENALTY * columns * np.eye(min(rows, columns), dtype=np.float32)
     if columns < rows:
-        return np.linalg.solve(values.T @ values + penalty, values.T @ targets)
-    return values.T @ np.linalg.solve(values @ values.T + penalty, targets)
+        return solve(values.T @ values + penalty, values.T @ targets, assume_a="pos")
+    return values.T @ solve(values @ values.T + penalty, targets, assume_a="pos")
 
 
 def _interacting(rows: Rows, seed: int) -> Floats:
     """Extra trees see columns that matter only in company. A second forest, on the best tenth, sees them clearly."""
     rows = rows.take(np.random.default_rng(seed).permutation(len(rows))[:TREE_ROWS])
 
-    def importance(values: Floats) -> Floats:
-        forest = ExtraTreesClassifier(TREES, min_samples_leaf=2, random_state=seed)
-        return forest.fit(values, rows.labels).feature_importances_
+    def importance(part: Rows) -> Floats:
+        forest = grow(part, np.ones(len(part)), TREES, LEAST_ROWS, DEPTH, seed)
+        return np.bincount(forest.columns, forest.gains, part.values.shape[1]) / (TREES * len(part))
 
-    merit = importance(rows.values)
+    merit = importance(rows)
     if len(merit) >= 100:
         best = np.argsort(-merit)[: len(merit) // 10]
-        merit[best] = 1 + importance(rows.values[:, best])
+        merit[best] = 1 + importance(rows.keep(best))
     return merit

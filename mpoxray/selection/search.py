@@ -43,11 +43,11 @@ class Selection:
 class MaskProblem:
     """Standardised training rows, their inner folds and the fitness of masks on them."""
 
-    def __init__(self, rows: Rows, options: MaskOptions, fold_seed: int) -> None:
+    def __init__(self, rows: Rows, options: MaskOptions, fold_seed: int, threads: int = 1) -> None:
         self.rows = rows.keep(rows.columns_of(np.ones(rows.bits, dtype=bool))).standardised()
-        self.options = options
+        self.options, self.threads = options, threads
         self.folds = Folds.make(rows, options.validation, fold_seed)
-        self.fitness = Fitness(self.rows, self.folds, options.scorer, options.alpha, options.balanced)
+        self.fitness = Fitness(self.rows, self.folds, options.scorer, options.alpha, options.balanced, threads)
 
     def rate(self, mask: Bits, losses: list[float] | None = None) -> Selection:
         fitness, error = self.fitness(mask[None])[0], self.fitness.errors(mask[None])[0]
@@ -60,9 +60,9 @@ class MaskProblem:
         code = MaskCode(None if kind.binary else find_transfer(options.transfer), cap, effort.seed)
         more: dict[str, Any] = {}
         if issubclass(kind, Guided):
-            more = {"rankings": rank_columns(self.rows, effort.seed), "cap": cap}
+            more = {"rankings": rank_columns(self.rows, effort.seed, self.threads), "cap": cap}
         elif options.start == "ranked":
-            masks = nested_masks(rank_columns(self.rows, effort.seed), cap, effort.population)
+            masks = nested_masks(rank_columns(self.rows, effort.seed, self.threads), cap, effort.population)
             more = {"start": masks.astype(float) if kind.binary else code.encode(masks)}
         searcher = replace(effort, searcher=kind).create(bits, **more)
         effort.spend(searcher, lambda points: self.fitness(code.decode(points, searcher.spent)))

@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import numba
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
@@ -83,8 +84,8 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             raise ValueError("y holds one class, and selection needs at least two.")
         seed, fold_seed = check_random_state(self.random_state).randint(2**31, size=2).tolist()
         effort = Effort(self.searcher, self.evaluations, self.population, seed, self.searcher_params or {})
-        with threadpool_limits(1):  # the matrices are too small to share out
-            problem = MaskProblem(rows, options, fold_seed)
+        with threadpool_limits(1):  # the matrices are too small to share out, so a generation's masks are
+            problem = MaskProblem(rows, options, fold_seed, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
             found = problem.search(effort)
         self.support_, self.fitness_, self.error_, self.losses_ = found.mask, found.fitness, found.error, found.losses
         self.folds_ = problem.folds.of_row

@@ -73,11 +73,15 @@ def test_a_huge_column_that_was_dropped_leaves_no_rounding_behind():
     assert knn.KnnScorer(rows, folds)(masks)[1].tolist() == by_definition(rows, folds, masks[1]).tolist()
 
 
-def test_knn_is_the_same_with_no_room_to_keep_distances(monkeypatch):
+def test_knn_is_the_same_on_several_threads_and_with_no_room_to_keep_distances(monkeypatch):
     rng = np.random.default_rng(1)
     rows = noisy_rows(rng, 300, 100, 4)
     folds, masks = Folds.make(rows, "cv", 0), wandering_masks(rng, 200, 100)
     updated = knn.KnnScorer(rows, folds)(masks)
+    monkeypatch.setattr(knn, "THREAD_WORK", 0)
+    shared = knn.KnnScorer(rows, folds, threads=3)
+    np.testing.assert_array_equal(np.vstack([shared(masks[:1]), shared(masks[1:])]), updated)
+    assert all(recent.used.any() for recent in shared.recent) and len(shared.recent) == 3
     monkeypatch.setattr(knn, "MEMORY", 0)
     np.testing.assert_array_equal(knn.KnnScorer(rows, folds)(masks), updated)
 

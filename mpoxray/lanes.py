@@ -7,13 +7,24 @@ nor update a product in place while it is still in the cache.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+from numpy.typing import NDArray
 
+Singles = NDArray[np.float32]
 WIDTH = 32 if binding.get_host_cpu_features().get("avx512f") else 8
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
+
+
+@njit(cache=True)
+def aligned(size: int) -> Singles:
+    """Zeros that start on a cache line, since a vector that straddles two is loaded at half speed."""
+    buffer = np.zeros(size + 16, dtype=np.float32)
+    start = -np.intp(buffer.ctypes.data) % 64 // 4
+    return buffer[start : start + size]
 
 
 class _Lanes(types.Type):
