@@ -13,6 +13,7 @@ from mpoxray.classifier import CHUNK
 from mpoxray.data.dataset import Column
 from mpoxray.data.tables import sources
 from mpoxray.features.decoding import Decoding, Pixels
+from mpoxray.features.embedding import fastest
 from mpoxray.inputs import used_columns
 from mpoxray.predictor import Predictor
 from mpoxray.rows import Floats, Indices
@@ -43,11 +44,13 @@ def superpixels(model: Predictor, file: Path, pixels: Pixels) -> Parts:
     segments = segment(Decoding(model.decoding.size).pixels([file])[0])
     fill = np.median(pixels, axis=(0, 1)).astype(np.uint8)
     owner, change = segments.repeat(3), (pixels ^ fill).ravel()
+    embedders = [fastest(backbone) for backbone in model.backbones]
 
     def predict(shown: Tensor) -> Tensor:
         # On bytes, NumPy's exclusive or is several times as fast as a `where`.
         images = ((~shown.numpy()).take(owner, axis=1) * change) ^ pixels.ravel()
-        return model(torch.from_numpy(images.reshape(-1, *pixels.shape)))
+        values = np.hstack([each.pixels(images.reshape(-1, *pixels.shape)) for each in embedders])
+        return model.classifier(torch.from_numpy(values))
 
     names = [f"superpixel {number + 1}" for number in range(segments.max() + 1)]
     return Parts(names, predict, "the image's median colour", 1000, IMAGES, segments)

@@ -77,6 +77,13 @@ def fast_in_bfloat16() -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
+def fastest(backbone: Backbone) -> Embedder:
+    """For many passes through a saved model's backbone, which is left as it is."""
+    quick = copy.copy(backbone)
+    quick.precision = harmless_precision(backbone) if torch.cpu._is_avx512_bf16_supported() else "float32"
+    return Embedder(quick)
+
+
 def harmless_precision(backbone: Backbone) -> Precision:
     """bfloat16 if these very weights pass the check. The verdict is kept, so a study's keys never waver."""
     verdict = cache_folder("precision") / f"{backbone.key()}-{LEAST_COSINE}"
