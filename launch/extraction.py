@@ -50,6 +50,11 @@ class Extraction:
         owners = np.repeat(self.frozen, [self.backbones[name].width for name in self.frozen])
         return {name: np.flatnonzero(owners == name) for name in self.frozen}
 
+    def needed(self, columns: NDArray[np.intp]) -> tuple[list[Backbone], NDArray[np.intp]]:
+        """The backbones that give these columns, and where the columns lie among the features of those alone."""
+        used = {name: own for name, own in self.columns().items() if np.isin(own, columns).any()}
+        return [self.backbones[name] for name in used], np.searchsorted(np.concatenate(list(used.values())), columns)
+
     def _of(self, name: str, view: View, images: Images, cluster: Cluster, meter: Meter) -> NDArray[np.float32]:
         cache = FeatureCache(digest(self.keys[name], view.policy, view.number))
         held = cache.read(images.digests)

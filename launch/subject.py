@@ -92,7 +92,7 @@ class Subject:
         names = "+".join(self.study.methods.get("backbone", [])).split("+")
         compared = {name: [view[:, columns[name]] for view in views] for name in columns if name in names}
         material = self.plain_material(views[0][:, :main])
-        return replace(material, views=[view[:, :main] for view in views[1:]], compared=compared)
+        return replace(material, views=[view[:, :main] for view in views[1:]], compared=compared, owned=columns)
 
     def plain_material(self, values: np.ndarray) -> Material:
         dataset = self.dataset
@@ -150,9 +150,10 @@ class Subject:
             predictor = assemble(run.settings["head"], {}, run.state, classes, empty, [], features.colours)
         else:
             settings = {key: each for key, each in run.settings.items() if key not in ("features", "head")}
-            classifier = Classifier(run.settings["head"], settings, run.state)
-            held = self.extraction.backbones if self.extraction else {}
-            backbones = [held[name] for name in self.study.main_backbones if held]
+            backbones, kept = (
+                self.extraction.needed(run.state["columns"]) if self.extraction else ([], run.state["columns"])
+            )
+            classifier = Classifier(run.settings["head"], settings, run.state | {"columns": kept})
             columns = content.columns if isinstance(content, Table) else []
-            predictor = Predictor(classifier, classes, backbones, columns, features.colours if held else None)
+            predictor = Predictor(classifier, classes, backbones, columns, features.colours if backbones else None)
         predictor.save(folder)

@@ -13,7 +13,7 @@ from launch.results import Run
 from launch.study.plan import EVERYTHING, Spec, Task
 from mpoxray import metrics
 from mpoxray.functions import bbob
-from mpoxray.rows import Bits, Floats, Rows
+from mpoxray.rows import Bits, Floats, Indices, Rows
 from mpoxray.search import Effort
 from mpoxray.selection.correlation import correlation_filter
 from mpoxray.selection.search import MaskOptions, MaskProblem, Selection
@@ -37,6 +37,7 @@ class Material:
     positive: int | None
     views: Sequence[Floats] = ()  # for each augmented view, the values of all items
     compared: Mapping[str, Sequence[NDArray]] = field(default_factory=dict)  # by backbone: its values, then its views'
+    owned: Mapping[str, Indices] = field(default_factory=dict)  # by backbone: its columns in `rows`
 
     def training(self, repeat: int) -> Rows:
         """A view shares its original's group, and so its inner fold. It is learnt from, but never scored."""
@@ -93,7 +94,8 @@ def perform(order: Order, material: Material | None) -> Run:
     if task.stage == "backbone":
         material = material.of_backbones(task.spec["backbones"])
     # A stage is handed the training rows and nothing else.
-    classifier, found = STAGES[task.stage](order, material.training(task.repeat))
+    stage = partial(_final, owned=material.owned) if task.stage == "final" else STAGES[task.stage]
+    classifier, found = stage(order, material.training(task.repeat))
     found |= {"n_features": len(classifier.columns) if "mask" not in found else int(found["mask"].sum())}
     if task.repeat == EVERYTHING:
         found["state"] = {name: tensor.numpy() for name, tensor in classifier.state_dict().items()}
@@ -156,11 +158,13 @@ def _tune(order: Order, rows: Rows) -> tuple["Classifier", dict[str, Any]]:
     return tuned.classifier, _searched(tuned) | {"mask": mask, "settings": tuned.classifier.settings.model_dump()}
 
 
-def _final(order: Order, rows: Rows) -> tuple["Classifier", dict[str, Any]]:
+def _final(order: Order, rows: Rows, owned: Mapping[str, Indices]) -> tuple["Classifier", dict[str, Any]]:
     from mpoxray.final import Winner, choose
 
     def masker(name: str, part: Rows) -> Bits:
-        return np.ones(part.bits, bool) if name == "all" else _choose_mask(order, name, spec["masks"][name], part).mask
+        if spec["masks"][name]:
+            return _choose_mask(order, name, spec["masks"][name], part).mask
+        return np.ones(part.bits, bool) if name == "all" else np.isin(np.arange(part.bits), owned[name])
 
     spec = order.task.spec
     if "tuner" in spec:
@@ -174,4 +178,4 @@ def _final(order: Order, rows: Rows) -> tuple["Classifier", dict[str, Any]]:
     return won.classifier, {"fitness": won.error, "error": won.error, "mask": won.mask, "settings": settings}
 
 
-STAGES = {"backbone": _backbone, "select": _select, "tune": _tune, "final": _final}
+STAGES = {"backbone": _backbone, "select": _select, "tune": _tune}

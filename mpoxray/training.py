@@ -64,8 +64,11 @@ def smoteenn(rows: Rows, seed: int) -> Rows:
     return replace(rows, values=values, labels=labels, groups=np.arange(len(labels)), weights=np.ones(len(labels)))
 
 
+def brier_by_row(logits: Floats, rows: Rows) -> Floats:
+    """Halved, so that it runs from 0 to 1."""
+    return ((softmax(logits, axis=1) - rows.targets) ** 2).sum(axis=1) / 2
+
+
 def error_and_brier(logits: Floats, rows: Rows, balanced: bool) -> tuple[float, float]:
-    """The share of mistakes, and the Brier score halved so that it too runs from 0 to 1."""
     shares = rows.shares(balanced)
-    squares = ((softmax(logits, axis=1) - rows.targets) ** 2).sum(axis=1)
-    return float(shares @ (logits.argmax(axis=1) != rows.labels)), float(shares @ squares / 2)
+    return float(shares @ (logits.argmax(axis=1) != rows.labels)), float(shares @ brier_by_row(logits, rows))

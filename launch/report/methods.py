@@ -26,9 +26,11 @@ MODELS = {
     "knn": "a nearest-neighbour classifier",
     "linear": "a linear classifier",
     "svm": "a support vector machine",
+    "forest": "a forest of extremely randomised trees",
     "mlp": "a multi-layer perceptron",
     "cnn": "a one-dimensional convolutional network",
 }
+UNMASKED = {"all": "all features", "each": "one backbone's features"}
 TRAINING = ("epochs", "patience", "optimiser", "learning_rate", "schedule", "loss", "batch_size", "dropout", "augment")
 PATHS = ("source", "external", "sheet", "weights", "storage")  # the keys of a study file that hold them
 BOOTSTRAP = "a t test whose variance is that of a bootstrap over the test set's groups, plus that between seeds"
@@ -38,6 +40,9 @@ VALIDATIONS = {"cv": "five grouped folds of the training part", "holdout": "a gr
 def methods(results: Results, summary: Summary) -> list[Block]:
     study, cited = results.study, Bibliography()
     stages = {name: study[name] for name in results.methods if isinstance(study.get(name), dict)}
+    if "final" in stages and (results.columns or len(study.get("features", {}).get("backbones", [])) < 2):
+        masks = dict.fromkeys("all" if mask == "each" else mask for mask in stages["final"]["features"])
+        stages["final"] = stages["final"] | {"features": list(masks)}  # there are no backbones to choose among
     told = [sentence for name, stage in stages.items() for sentence in _stage(name, stage, cited)]
     paragraphs = [" ".join(_protocol(results, summary)), " ".join(told), " ".join(_statistics(results, summary, cited))]
     blocks: list[Block] = [paragraph for paragraph in paragraphs if paragraph]
@@ -137,7 +142,7 @@ def _stage(name: str, stage: Settings, cited: Bibliography) -> Iterator[str]:
     elif name == "final":
         yield f"Each repeat chose its final model from {listing(stage['heads'])} on {_features(stage, 'or')},"
         yield "by the calibrated Brier score on training rows that no mask search saw, and then refitted it."
-        if set(stage["features"]) - {"all", "correlation"}:
+        if set(stage["features"]) - {*UNMASKED, "correlation"}:
             yield f"Its masks were searched anew, with {counted(stage['evaluations'], 'evaluation')} a search."
     # Fine-tuning records no space unless the study gave one.
     space = Finetune.model_construct(**stage).searched if name == "finetune" else stage.get("space")
@@ -146,7 +151,7 @@ def _stage(name: str, stage: Settings, cited: Bibliography) -> Iterator[str]:
 
 
 def _features(stage: Settings, word: str) -> str:
-    return f" {word} ".join("all features" if mask == "all" else f"the {mask} mask" for mask in stage["features"])
+    return f" {word} ".join(UNMASKED.get(mask, f"the {mask} mask") for mask in stage["features"])
 
 
 def _axis(spec: Any) -> str:

@@ -9,7 +9,7 @@ from mpoxray.errors import unknown
 from mpoxray.selection.search import MASK_SEARCHERS
 from searchers.registry import COMMON
 
-RESERVED = ("all", "untuned", "correlation", "final")
+RESERVED = ("all", "each", "untuned", "correlation", "final")
 
 Population = Annotated[int, Field(ge=1, le=10_000)]
 Evaluations = Annotated[int, Field(ge=1, le=1_000_000)]

@@ -48,7 +48,7 @@ def plan(study: Study, inputs: str, backbones: Mapping[str, str] | None = None) 
     `inputs` identifies the data, and `backbones` each backbone's weights and preprocessing.
     """
     tasks: list[Task] = []
-    kinds = _kinds(study)
+    kinds = _kinds(study, images=bool(backbones))
     for repeat in [*range(study.repeats), EVERYTHING]:
         keys: dict[tuple[str, str], str] = {}
         for stage, method, problem, spec in kinds if repeat != EVERYTHING else _for_the_model(kinds):
@@ -79,7 +79,7 @@ def _sees(task: Task, study: Study, backbones: Mapping[str, str] | None) -> list
     return [backbones[name] for name in task.spec.get("backbones", study.main_backbones)] + views
 
 
-def _kinds(study: Study) -> list[Kind]:
+def _kinds(study: Study, images: bool) -> list[Kind]:
     """The runs of one repeat."""
     kinds: list[Kind] = []
     if functions := study.functions:
@@ -101,7 +101,15 @@ def _kinds(study: Study) -> list[Kind]:
         )
     elif final:
         masks = study.masks.model_copy(update={"evaluations": final.evaluations})
-        spec = {"masks": {name: _masking(masks, name) if name != "all" else {} for name in final.features}}
+        alone = study.main_backbones if images and study.main_backbones[1:] else ["all"]
+        fixed = {"all": ["all"], "each": alone}
+        spec = {
+            "masks": {
+                name: {} if given in fixed else _masking(masks, name)
+                for given in final.features
+                for name in fixed.get(given, [given])
+            }
+        }
         pinned = {"tuner": final.tuner, "tuning": _tuning(tune, final.tuner)} if tune and final.tuner else None
         kinds.append(("final", "final", "", spec | (pinned or {"heads": final.heads})))
     return kinds

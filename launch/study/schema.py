@@ -18,9 +18,9 @@ from searchers.space import Space
 
 
 class Features(Section):
-    backbones: Names = ["vit_small_patch14_dinov2.lvd142m"]
+    backbones: Names = ["dinov2-small", "convnext-tiny"]
     size: int = Field(224, ge=16, le=1024)
-    pooling: Pooling = "blocks"
+    pooling: Pooling = "own"
     weights: dict[str, str] = {}  # a local file for a backbone
     precision: Literal["auto", "float32", "bfloat16"] = "auto"  # bfloat16 is used only where its check passes
     colours: int | None = Field(None, ge=2, le=256)  # k of the k-means segmentation
@@ -84,8 +84,8 @@ class Tune(Searches, TuningOptions):
 
 
 class Final(Section):
-    features: Names = ["all", "guided"]
-    heads: Names = ["linear", "svm", "knn"]
+    features: Names = ["all", "each", "guided"]  # `each` is each of several backbones alone
+    heads: Names = ["linear", "svm", "knn", "forest"]
     evaluations: Evaluations = 300
     tuner: str | None = None  # pins the head: `tune.model`, as this searcher of stage `tune` sets it
     finetuned: Names | None = None  # in place of all the above: the best of these methods of stage `finetune`
@@ -138,7 +138,7 @@ class Study(Section):
         return self
 
     def _check_final(self, final: Final) -> None:
-        offered = list(dict.fromkeys([*self.masks.methods, *MaskMethod.known()]))
+        offered = list(dict.fromkeys([*self.masks.methods, "each", *MaskMethod.known()]))
         final.features = [named("method in final.features", each, offered) for each in final.features]
         final.heads = [named("head in final.heads", each, list(HEADS)) for each in final.heads]
         if final.finetuned:
@@ -147,8 +147,8 @@ class Study(Section):
             known = [*self.finetune.methods, "best"]
             final.finetuned = [named("method in final.finetuned", each, known) for each in final.finetuned]
         if final.tuner:
-            if not self.tune or len(final.features) > 1:
-                raise ValueError("final.tuner pins the candidate: it needs stage tune, and one name in final.features.")
+            if not self.tune or len(final.features) > 1 or "each" in final.features:
+                raise ValueError("final.tuner pins the candidate: it needs stage tune, and one mask in final.features.")
             final.tuner = named("searcher in final.tuner", final.tuner, ["untuned", *self.tune.names])
 
     @property

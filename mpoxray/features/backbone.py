@@ -26,7 +26,7 @@ class Backbone(nn.Module):
     width = 0  # the number of features, known once it is pretrained
 
     def __init__(
-        self, name: str, size: int, pooling: Pooling = "blocks", pretrained: bool = False, file: Path | None = None
+        self, name: str, size: int, pooling: Pooling = "own", pretrained: bool = False, file: Path | None = None
     ) -> None:
         """Unless `pretrained`, an empty network for a stored state to fill."""
         super().__init__()
@@ -38,7 +38,7 @@ class Backbone(nn.Module):
         self.eval()
 
     @classmethod
-    def pretrained(cls, name: str, size: int, file: Path | None = None, pooling: Pooling = "blocks") -> Self:
+    def pretrained(cls, name: str, size: int, file: Path | None = None, pooling: Pooling = "own") -> Self:
         """With the weights in `file`, or else the published ones, which are downloaded once."""
         if file is not None and not file.is_file():
             raise InputError(f"The weights file {file} does not exist.")

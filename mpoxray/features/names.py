@@ -7,6 +7,7 @@ Pooling = Literal["blocks", "own"]
 TORCHVISION = ("alexnet", "googlenet")  # timm has neither
 
 SHORT_NAMES = {
+    "convnext-tiny": "convnext_tiny.fb_in22k",
     "cspdarknet53": "cspdarknet53.ra_in1k",
     "densenet121": "densenet121.ra_in1k",
     "densenet201": "densenet201.tv_in1k",

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.cluster import KMeans
+from sklearn.preprocessing import scale
 
 import searchers
 from launch.cluster import Cluster
@@ -16,6 +18,7 @@ from launch.study.plan import EVERYTHING
 from launch.study.reading import read_study
 from launch.work import Order, perform
 from launch.workers import Crew
+from mpoxray.classifier import Classifier
 from mpoxray.errors import InputError
 from mpoxray.features.embedding import Embedder
 from mpoxray.predictor import load
@@ -146,3 +149,20 @@ def test_resources_follow_the_cluster(asked, offers, trainings, expected):
 def test_a_wrong_key_is_explained(override, said):
     with pytest.raises(InputError, match=said):
         read_study("default", [override])
+
+
+@pytest.mark.parametrize("telling", ["test_resnet", "test_convnext"])
+def test_final_can_take_one_backbone_alone_and_the_model_then_holds_no_other(subject_of, telling, tmp_path):
+    subject, tasks = subject_of("finetune=null", "final={features: [all, each], heads: knn}")
+    images = subject.dataset.content.paths
+    blocks = {name: backbone.embed(images) for name, backbone in subject.extraction.backbones.items()}
+    rng, own = np.random.default_rng(0), blocks[telling]
+    values = np.hstack([each if name == telling else rng.normal(size=each.shape) for name, each in blocks.items()])
+    material, labels = subject.material(values), KMeans(3, random_state=0).fit_predict(scale(own.astype(float)))
+    run = perform(Order(tasks[-1], 0), replace(material, rows=replace(material.rows, labels=labels)))
+    assert (run.settings["features"], run.n_features) == (telling, own.shape[1])
+    subject.save_model(run, tmp_path)
+    model = load(tmp_path)
+    assert [backbone.name for backbone in model.backbones] == [telling]
+    expected = Classifier("knn", {}, run.state).probabilities(values)
+    np.testing.assert_allclose(model.predict(images)[model.classes], expected, atol=1e-6)

@@ -1,10 +1,16 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn.datasets import make_classification
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -19,6 +25,7 @@ from mpoxray.heads.network import first_weights
 from mpoxray.rows import Rows
 from mpoxray.search import Effort
 from mpoxray.training import Preparation, Trainer
+from mpoxray.trees import grow
 from mpoxray.tuning import TuningOptions, TuningProblem
 
 ALL = np.ones(7, dtype=bool)
@@ -83,9 +90,8 @@ def test_networks_train_as_torch_trains_them(head, name, activation):
         network = Cnn(activation)
     layers = [each for each in network.modules() if hasattr(each, "weight")]
     shapes, rng = [(layer.weight[0].numel(), len(layer.bias)) for layer in layers], np.random.default_rng(5)
-    starts = torch.tensor(first_weights(np.array(shapes), rng)).split([(a + 1) * b for a, b in shapes])
+    starts = [torch.tensor(each).float() for each in first_weights(np.array(shapes), rng)]
     for layer, start in zip(layers, starts, strict=True):
-        start = start.view(-1, len(layer.bias))
         layer.weight.data, layer.bias.data = start[:-1].T.reshape(layer.weight.shape).clone(), start[-1].clone()
     scaler, optimiser = StandardScaler().fit(rows.values), torch.optim.Adam(network.parameters(), 0.01)
     values, labels = torch.tensor(scaler.transform(rows.values)).float(), torch.tensor(rows.labels)
@@ -187,3 +193,54 @@ def test_a_category_that_only_other_rows_have_changes_nothing(head):
     expected = Trainer(rows, ALL, 0).fit(head, {}).raw(new)
     found = Trainer(wider, ALL, 0).fit(head, {}).raw(np.pad(new, ((0, 0), (0, 1)), constant_values=1))
     np.testing.assert_array_equal(found, expected)
+
+
+def test_final_stops_searching_for_a_mask_that_is_far_behind():
+    values = np.random.default_rng(0).normal(size=(400, 4))
+    rows, searched = Rows.plain(values, values[:, 0] > 0), []
+
+    def masker(name, mask):
+        return lambda part: searched.append(name) or np.array(mask, dtype=bool)
+
+    masks = {"noise": [0, 1, 1, 1], "close": [1, 1, 0, 0], "exact": [1, 0, 0, 0]}
+    won = choose(rows, {name: masker(name, mask) for name, mask in masks.items()}, ["linear"], 0)
+    assert won.error < 0.03
+    assert [searched.count(name) - (name == won.features) for name in masks] == [1, 5, 5]
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_forest_predicts_as_well_as_scikit_learns_and_outliers_do_not_hurt_it(classes):
+    values, labels = make_classification(2400, 7, n_informative=5, n_classes=classes, random_state=1)
+    theirs = ExtraTreesClassifier(200, random_state=0).fit(values[:400], labels[:400]).predict(values[400:])
+    for changed in (values, np.exp(3 * values)):
+        ours = Trainer(Rows.plain(changed[:400], labels[:400]), ALL, 0).fit("forest", {}).raw(changed[400:]).argmax(1)
+        assert np.mean(ours == labels[400:]) > np.mean(theirs == labels[400:]) - 0.025
+
+
+@given(st.integers(0, 1000), st.integers(2, 60), st.integers(1, 5))
+def test_a_grown_forest_gives_each_training_pattern_its_own_class_shares(seed, count, columns):
+    rng = np.random.default_rng(seed)
+    rows = Rows.plain(rng.integers(3, size=(count, columns)), np.arange(count) % 2)
+    alike = (rows.values[:, None] == rows.values).all(axis=2)
+    found = Trainer(rows, ALL[:columns], seed).fit("forest", {"trees": 3}).probabilities(rows.values)
+    np.testing.assert_allclose(found, (alike @ rows.targets / alike.sum(axis=1)[:, None] + 0.01) / 1.02, atol=1e-6)
+
+
+def test_a_trees_gains_add_up_to_the_gini_impurity_that_it_removes():
+    rows, _ = problem()
+    forest = grow(rows, np.ones(len(rows)), 1, 2, 32, 0)
+    assert forest.gains.sum() == pytest.approx(len(rows) * (1 - (rows.targets.mean(axis=0) ** 2).sum()))
+
+
+def test_a_network_is_the_same_whether_its_code_was_just_compiled_or_cached(tmp_path):
+    code = """
+import numpy as np
+from mpoxray.heads import base, mlp
+from mpoxray.rows import Rows
+rows = Rows.plain(np.random.default_rng(0).normal(size=(300, 200)), np.arange(300) % 3)
+print(mlp.fit(base.Lesson(rows, None, 0), mlp.MlpSettings(epochs=3))["weight_0"].sum())
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (float(subprocess.check_output([sys.executable, "-c", code], env=environment)) for _ in range(2))
+    assert first == second
+    assert list(tmp_path.rglob("*run_epoch*"))
