@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from inputs import material, print_table
+from inputs import held_out_accuracy, material, print_table
 from sklearn.feature_selection import RFECV, SelectFromModel, SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -24,7 +24,6 @@ from threadpoolctl import threadpool_limits
 
 from mpoxray import FeatureSelector
 from mpoxray.rows import Rows
-from mpoxray.training import Trainer
 
 PUBLISHED = ["psober", "scber", "ber", "gwo", "sca", "pso", "woa", "firefly", "ga"]
 PEERS = ["SelectKBest", "RFECV", "L1"]
@@ -61,14 +60,13 @@ def main() -> None:
     records = []
     for source in options.data:
         data = material(source, options.repeats)
-        for repeat, test in enumerate(data.tests):
-            training, held = data.training(repeat), data.rows.take(test)
+        for repeat in range(options.repeats):
+            training = data.training(repeat)
             for method in methods:
                 began = time.process_time()
                 mask = select(method, training, repeat, options.linear)
                 seconds = time.process_time() - began
-                classifier = Trainer(training, mask, 0).fit("linear" if options.linear else "knn", {})
-                accuracy = held.shares() @ (classifier.raw(held.values).argmax(axis=1) == held.labels)
+                accuracy = held_out_accuracy(data, repeat, mask, "linear" if options.linear else "knn")
                 records.append((source.stem, method, accuracy, mask.sum(), seconds))
     runs = pd.DataFrame(records, columns=["data", "method", "accuracy", "size", "seconds"])
     means = pd.concat([runs, runs.assign(data="mean")]).groupby(["data", "method"]).mean()

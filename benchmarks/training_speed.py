@@ -40,23 +40,25 @@ Work = Callable[[], object]
 
 
 class Files(Dataset):
-    def __init__(self, files: list[Path], config: dict, crops: bool) -> None:
-        framing = [transforms.RandomResizedCrop(SIZE, (0.35, 1)), transforms.RandomHorizontalFlip()]
-        resizing = [transforms.Resize((SIZE, SIZE), transforms.InterpolationMode.BICUBIC)]
+    def __init__(self, files: list[Path], labels: list[int], config: dict, crops: bool, size: int = SIZE) -> None:
+        framing = [transforms.RandomResizedCrop(size, (0.35, 1)), transforms.RandomHorizontalFlip()]
+        resizing = [transforms.Resize((size, size), transforms.InterpolationMode.BICUBIC)]
         scaling = [transforms.ToTensor(), transforms.Normalize(config["mean"], config["std"])]
-        self.files, self.transform = files, transforms.Compose((framing if crops else resizing) + scaling)
+        self.files, self.labels = files, labels
+        self.transform = transforms.Compose((framing if crops else resizing) + scaling)
 
     def __len__(self) -> int:
         return len(self.files)
 
     def __getitem__(self, row: int) -> tuple[torch.Tensor, int]:
-        return self.transform(Image.open(self.files[row]).convert("RGB")), row % CLASSES
+        return self.transform(Image.open(self.files[row]).convert("RGB")), self.labels[row]
 
 
 def plain(name: str, files: list[Path], settings: FinetuneSettings | None, device: str, processes: int) -> Work:
     """An epoch, or with no settings the features."""
     model = timm.create_model(SHORT_NAMES.get(name, name), True, num_classes=CLASSES if settings else 0).to(device)
-    data = Files(files, model.pretrained_cfg, bool(settings and settings.augment == "crops"))
+    labels = [row % CLASSES for row in range(len(files))]
+    data = Files(files, labels, model.pretrained_cfg, bool(settings and settings.augment == "crops"))
     loader = DataLoader(data, BATCH, shuffle=bool(settings), num_workers=processes, persistent_workers=processes > 0)
     if not settings:
         model.eval()
