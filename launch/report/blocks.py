@@ -1,7 +1,7 @@
 """What a report is made of. All text is plain: the terminal, the page, LaTeX and CSV each escape it for themselves."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 
 class Numeric(str):
@@ -58,7 +58,7 @@ class Picture:
 class Gallery:
     pictures: list[Picture]
     fold: str = ""  # the title under which the page folds it away
-    small: bool = False
+    size: Literal["small", "usual", "wide"] = "usual"
 
 
 Block = str | Answer | Heading | Listing | Verbatim | Table | Gallery

@@ -80,7 +80,7 @@ def _looks(studies: list[Results]) -> Looks:
 
 def _opening(stages: list[Section]) -> Gallery:
     first: dict[str, Picture] = {}
-    for stage in stages:
+    for stage in sorted(stages, key=lambda each: each.key != "final"):  # the headline is about the final model
         for picture in (each for block in stage.blocks if isinstance(block, Gallery) for each in block.pictures):
             first.setdefault(picture.title, replace(picture, title=f"{stage.title}: {picture.title.lower()}"))
     return Gallery([first[title] for title in OPENING if title in first][:2])

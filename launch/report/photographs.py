@@ -1,6 +1,7 @@
 """The only pictures in a report that show the data: thumbnails on request, and the recipe's explanations."""
 
 import io
+import re
 from pathlib import Path
 
 from launch.report.blocks import Block, Gallery, Heading, Picture
@@ -32,7 +33,7 @@ def thumbnails(worst: list[Mistake], classes: list[str], root: Path) -> Gallery:
         )
         for one in worst
     ]
-    return Gallery(pictures, small=True)
+    return Gallery(pictures, size="small")
 
 
 def explanations(folder: Path) -> list[Block]:
@@ -41,13 +42,14 @@ def explanations(folder: Path) -> list[Block]:
     pictures = []
     for file in files[:MOST_EXPLAINED]:
         try:
-            pictures.append(Picture(file.stem, "", _jpeg(file, EXPLANATION)))
+            title = re.sub(r"lime-0?(\d+)-(\w+)-[0-9a-f]{8}", r"Example \1, by \2", file.stem)
+            pictures.append(Picture(title, "", _jpeg(file, EXPLANATION)))
         except InputError:  # one damaged example should not cost a study its report
             blocks.append(f"explanations/{file.name} cannot be read.")
     if len(files) > MOST_EXPLAINED:
         blocks.append(f"The folder explanations/ has {len(files) - MOST_EXPLAINED} more.")
     note = "LIME on the saved model. These show items of the data, so check before you share this page."
-    return [Heading("Explanations"), note, Gallery(pictures), *blocks] if files else []
+    return [Heading("Explanations"), note, Gallery(pictures, size="wide"), *blocks] if files else []
 
 
 def _jpeg(path: Path, side: int) -> dict[str, bytes]:

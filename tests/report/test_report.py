@@ -251,3 +251,8 @@ def test_many_classes_leave_the_page_small(study, tmp_path):
 
 def test_the_hyperparameter_plot_says_that_it_shows_winners_only(files):
     assert "Score against each hyperparameter.</b> Winners only" in files[1]
+
+
+def test_the_opening_shows_the_final_models_confusion_and_no_other(study, tmp_path):
+    report.write(study({"backbone": {"a": 1.0, "b": 2.0}, "final": {"final": 3.0}}, repeats=2), tmp_path)
+    assert re.findall(r'alt="([^"]*): confusion matrix"', (tmp_path / "report.html").read_text()) == ["Final model"]
