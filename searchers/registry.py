@@ -15,7 +15,7 @@ from searchers import algorithms
 from searchers.base import Searcher
 
 GROUP = "mpoxray.searchers"
-DEFAULT = "ber-relative"  # the adapters use it where the user names no algorithm
+DEFAULT = "psober-relative"  # the best tuner measured; the adapters use it where the user names no algorithm
 COMMON = frozenset(inspect.signature(Searcher.__init__).parameters)
 
 

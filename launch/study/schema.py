@@ -14,6 +14,7 @@ from mpoxray.selection.fitness import SCORERS, find_scorer
 from mpoxray.selection.masks import find_transfer
 from mpoxray.selection.search import MaskOptions
 from mpoxray.tuning import TuningOptions
+from searchers.registry import DEFAULT
 from searchers.space import Space
 
 
@@ -67,7 +68,7 @@ class Select(Searches, MaskOptions):
 
 
 class Tune(Searches, TuningOptions):
-    searchers: Methods = written(["optuna-tpe", "scber", "psober", "ber", "gwo", "sca", "random"])
+    searchers: Methods = written([DEFAULT, "optuna-tpe", "scber", "psober", "ber", "gwo", "sca", "random"])
     population: Population = 8
     evaluations: Evaluations = 40
     features: Names | None = None
