@@ -98,7 +98,8 @@ def peer(study, data, candidates: list[dict]) -> tuple[float, float]:
         ).fit()
         seconds = time.perf_counter() - started
         assert not results.errors, results.errors[0]
-        return seconds, results.get_dataframe().groupby("config/repeat").error.min().mean()
+        errors = pd.Series([each.metrics["error"] for each in results])
+        return seconds, errors.groupby([each.metrics["config"]["repeat"] for each in results]).min().mean()
 
 
 def main() -> None:

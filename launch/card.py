@@ -14,6 +14,7 @@ from mpoxray.predictor import Predictor, load
 from mpoxray.storage import atomic
 
 MOST_LISTED = 40
+STORED = {"knn": "every training item", "svm": "many training items", "forest": "training items in its cuts"}
 
 
 def write_card(results: Results, summary: Summary, folder: Path) -> None:
@@ -75,9 +76,13 @@ def _model(model: Predictor) -> list[str]:
     else:
         used = [model.columns[place].name for place in used_columns(model)]
         lines = [f"Input: rows with these {len(used):,} of the {len(model.columns):,} columns: {_literals(used)}"]
-    settings = ", ".join(f"{name} = {value}" for name, value in classifier.settings.model_dump().items())
-    lines.append(f"Head: {classifier.head}" + (f" ({settings})" if settings else ""))
-    kept = {"knn": "every training item", "svm": "many training items"}.get(classifier.head)
+    settings = classifier.settings.model_dump()
+    members = settings.get("members") or [{"head": classifier.head, "settings": settings}]
+    for member in members:
+        told = ", ".join(f"{name} = {value}" for name, value in member["settings"].items())
+        share = f", {member['share']:.0%} of a blend" if "share" in member else ""
+        lines.append(f"Head: {member['head']}" + (f" ({told})" if told else "") + share)
+    kept = next((text for head, text in STORED.items() if any(each["head"] == head for each in members)), None)
     privacy = [f"This head stores the features of {kept}. Share the model only as you would share the data."]
     return ["## Model", "\n".join(f"- {line}" for line in lines), *(privacy if kept else [])]
 

@@ -140,7 +140,7 @@ class StudyFolder:
         arrays = {name: array for name in ARRAYS if (array := fields.pop(name)) is not None}
         arrays |= {f"state/{name}": array for name, array in fields.pop("state").items()}
         self._run_file(key).parent.mkdir(exist_ok=True)
-        with atomic(self._run_file(key)) as file:
+        with atomic(self._run_file(key), wait=False) as file:  # the wait would be most of the driver's work
             np.savez_compressed(file, run=np.array(json.dumps(fields).encode()), **arrays)
         self._run_file(key).with_suffix(".json").unlink(missing_ok=True)
 

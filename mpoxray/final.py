@@ -6,9 +6,10 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+from scipy.special import log_softmax, logsumexp
 
 from mpoxray.classifier import Classifier, fit_temperature
-from mpoxray.rows import Bits, Floats, Rows
+from mpoxray.rows import Bits, Floats, Rows, Scaling
 from mpoxray.splits import Folds
 from mpoxray.training import Trainer, brier_by_row, error_and_brier
 
@@ -20,6 +21,7 @@ SHORT_LIST: dict[str, list[dict[str, Any]]] = {
     "linear": [{"C": 0.01}, {"C": 0.1}, {"C": 1.0}],
     "svm": [{"C": 1.0}, {"C": 10.0}],
 }
+BLEND, BLENDED = "blend", 3  # among the heads, it lets this many candidates win together
 # A candidate leaves the race when its Brier score trails the leader's by MARGIN and this many standard errors.
 DEVIATIONS, MARGIN = 3, 0.005
 FEWEST_GROUPS = 50  # scored before any leaves
@@ -33,7 +35,7 @@ class Winner:
     error: float
 
 
-@dataclass
+@dataclass(eq=False)
 class _Candidate:
     features: str
     head: str
@@ -51,6 +53,7 @@ def choose(rows: Rows, maskers: dict[str, Masker], heads: list[str], seed: int) 
         _Candidate(features, head, settings, np.empty((len(rows), rows.classes)))
         for features in maskers
         for head in heads
+        if head != BLEND
         for settings in SHORT_LIST.get(head, [{}])
     ]
     scored = np.zeros(len(rows), dtype=bool)
@@ -62,10 +65,46 @@ def choose(rows: Rows, maskers: dict[str, Masker], heads: list[str], seed: int) 
                 each.logits[held] = trainer.fit(each.head, each.settings).raw(rows.values[held])
         scored |= held
         racing = _still_racing(racing, rows.take(scored), scored)
-    best = min(racing, key=lambda each: round(error_and_brier(each.logits / each.temperature, rows, False)[1], 4))
-    mask = maskers[best.features](rows)
-    classifier = Trainer(rows, mask, seed).fit(best.head, best.settings, best.temperature, curves=True)
-    return Winner(best.features, mask, classifier, error_and_brier(best.logits, rows, False)[0])
+    team = _team(racing, rows, BLENDED if BLEND in heads else 1)
+    masks = {name: maskers[name](rows) for name in dict.fromkeys(each.features for each in team)}
+    fitted = {
+        each: Trainer(rows, masks[each.features], seed).fit(each.head, each.settings, each.temperature, curves=True)
+        for each in dict.fromkeys(team)
+    }
+    logits = _mixed(team)
+    classifier = _blend(team, fitted, rows, fit_temperature(logits, rows)) if len(fitted) > 1 else fitted[team[0]]
+    mask = np.logical_or.reduce(list(masks.values()))
+    return Winner(" and ".join(sorted(masks)), mask, classifier, error_and_brier(logits, rows, False)[0])
+
+
+def _team(racing: list[_Candidate], rows: Rows, most: int) -> list[_Candidate]:
+    """Caruana's forward selection with replacement. Of equally good teams, the smallest."""
+
+    def brier(team: list[_Candidate]) -> float:
+        return round(error_and_brier(_mixed(team), rows, False)[1], 4)
+
+    teams: list[list[_Candidate]] = [[]]
+    for _ in range(most):
+        teams.append(min(([*teams[-1], each] for each in racing), key=brier))
+    return min(teams[1:], key=brier)
+
+
+def _mixed(team: list[_Candidate]) -> Floats:
+    """The logits of the mean of their probabilities."""
+    return logsumexp([log_softmax(each.logits / each.temperature, axis=1) for each in team], axis=0)
+
+
+def _blend(team: list[_Candidate], fitted: dict[_Candidate, Classifier], rows: Rows, temperature: float) -> Classifier:
+    """A column is scaled alike in every mask, so the members share one scaling."""
+    columns, members = np.unique(np.concatenate([each.columns.numpy() for each in fitted.values()])), []
+    arrays = {"columns": columns, **vars(Scaling.fit(rows.values[:, columns])), "temperature": np.array(temperature)}
+    for number, (each, classifier) in enumerate(fitted.items()):
+        arrays |= {f"fitted.{number}_{name}": array.numpy() for name, array in classifier.fitted.named_buffers()}
+        arrays[f"fitted.columns_{number}"] = np.searchsorted(columns, classifier.columns.numpy())
+        arrays[f"fitted.temperature_{number}"] = np.array(each.temperature)
+        settings, share = classifier.settings.model_dump(), team.count(each) / len(team)
+        members.append({"features": each.features, "head": each.head, "settings": settings, "share": share})
+    return Classifier(BLEND, {"members": members}, arrays)
 
 
 def _still_racing(racing: list[_Candidate], rows: Rows, scored: Bits) -> list[_Candidate]:

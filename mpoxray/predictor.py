@@ -22,7 +22,7 @@ from mpoxray.inputs import Inputs, predictions
 from mpoxray.storage import atomic
 
 FILE = "model.safetensors"
-FORMAT = 1
+FORMAT = 2  # it adds the heads `forest` and `blend`
 
 
 class Predictor(nn.Module):

@@ -7,6 +7,7 @@ import socket
 import tempfile
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -17,6 +18,7 @@ from mpoxray.errors import InputError
 
 MARK = ".mpoxray"  # in each folder that we made, since MPOXRAY_CACHE may hold other things too
 SCRATCH_PREFIX = f"mpoxray-{socket.gethostname()}-"  # machines may share a scratch folder
+_SYNCER = ThreadPoolExecutor(1)  # Python waits for it before it exits
 
 
 def cache_folder(*parts: str) -> Path:
@@ -68,18 +70,29 @@ def _made(folder: Path, variable: str) -> Path:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is whole."""
+def atomic(path: Path, wait: bool = True) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is whole.
+
+    Unless we `wait` for the disk, it is synced a moment later, and its reader must notice what a power cut has torn.
+    """
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         with draft.open("wb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            if wait:
+                os.fsync(file.fileno())
         draft.replace(path)
+        if not wait:
+            _SYNCER.submit(_sync, path)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):  # a failed write does not say where
             error.filename = error.filename or str(path)
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())

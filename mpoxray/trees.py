@@ -9,8 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from mpoxray.rows import Floats, Indices, Rows
+
+Unsigned = NDArray[np.uint32]  # as an index, it needs no test for being negative
 
 
 class Forest(NamedTuple):
@@ -26,11 +29,11 @@ class Forest(NamedTuple):
 def grow(rows: Rows, repeats: Floats, trees: int, least_rows: int, depth: int, seed: int) -> Forest:
     """Row i counts `repeats[i]` times. A node of fewer than `least_rows` rows is not split."""
     by_column, rng = np.ascontiguousarray(rows.values.T, dtype=np.float32), np.random.default_rng(seed)
-    return _grow(by_column, rows.labels.copy(), repeats, rows.classes, trees, least_rows, depth, rng)
+    return _grow(by_column, rows.labels.astype(np.uint32), repeats, rows.classes, trees, least_rows, depth, rng)
 
 
-@njit(cache=True)
-def _cut(values: np.ndarray, members: Indices, rng: Generator) -> float:
+@njit(inline="always")
+def _cut(values: np.ndarray, members: Unsigned, rng: Generator) -> float:
     """Infinite if the members all have one value."""
     first, at = int(rng.random() * len(members)), int(rng.random() * len(members))
     for step in range(len(members)):
@@ -40,7 +43,7 @@ def _cut(values: np.ndarray, members: Indices, rng: Generator) -> float:
     return np.inf
 
 
-@njit(cache=True, error_model="numpy")
+@njit(inline="always")
 def _gain(below: Floats, counts: Floats) -> float:
     size, squares = below.sum(), np.float64(0)
     others = counts.sum() - size
@@ -50,12 +53,12 @@ def _gain(below: Floats, counts: Floats) -> float:
     return squares
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def _split(
     by_column: np.ndarray,
-    labels: Indices,
+    labels: Unsigned,
     repeats: Floats,
-    members: Indices,
+    members: Unsigned,
     counts: Floats,
     deck: Indices,
     rng: Generator,
@@ -82,7 +85,7 @@ def _split(
 @njit(cache=True, nogil=True)
 def _grow(
     by_column: np.ndarray,
-    labels: Indices,
+    labels: Unsigned,
     repeats: Floats,
     classes: int,
     trees: int,
@@ -90,7 +93,7 @@ def _grow(
     depth: int,
     rng: Generator,
 ) -> Forest:
-    order, deck = np.arange(trees * len(labels)) % len(labels), np.arange(len(by_column))
+    order, deck = (np.arange(trees * len(labels)) % len(labels)).astype(np.uint32), np.arange(len(by_column))
     # A node's rows lie together in `order`. The list grows while it is read, a level at a time.
     spans, nodes = [(tree * len(labels), (tree + 1) * len(labels), 0) for tree in range(trees)], []
     for node, (start, end, level) in enumerate(spans):

@@ -140,7 +140,10 @@ def _stage(name: str, stage: Settings, cited: Bibliography) -> Iterator[str]:
     elif name == "final" and stage.get("tuner"):
         yield f"The final model was fixed in advance as that of method {stage['tuner']} on {_features(stage, 'or')}."
     elif name == "final":
-        yield f"Each repeat chose its final model from {listing(stage['heads'])} on {_features(stage, 'or')},"
+        heads = [head for head in stage["heads"] if head != "blend"]
+        yield f"Each repeat chose its final model from {listing(heads)} on {_features(stage, 'or')},"
+        if heads != stage["heads"]:
+            yield "or as the mean of up to three of these,"
         yield "by the calibrated Brier score on training rows that no mask search saw, and then refitted it."
         if set(stage["features"]) - {*UNMASKED, "correlation"}:
             yield f"Its masks were searched anew, with {counted(stage['evaluations'], 'evaluation')} a search."

@@ -86,7 +86,7 @@ class Tune(Searches, TuningOptions):
 
 class Final(Section):
     features: Names = ["all", "each", "guided"]  # `each` is each of several backbones alone
-    heads: Names = ["linear", "svm", "knn", "forest"]
+    heads: Names = ["linear", "svm", "knn", "forest", "blend"]
     evaluations: Evaluations = 300
     tuner: str | None = None  # pins the head: `tune.model`, as this searcher of stage `tune` sets it
     finetuned: Names | None = None  # in place of all the above: the best of these methods of stage `finetune`
@@ -141,7 +141,9 @@ class Study(Section):
     def _check_final(self, final: Final) -> None:
         offered = list(dict.fromkeys([*self.masks.methods, "each", *MaskMethod.known()]))
         final.features = [named("method in final.features", each, offered) for each in final.features]
-        final.heads = [named("head in final.heads", each, list(HEADS)) for each in final.heads]
+        final.heads = [named("head in final.heads", each, [*HEADS, "blend"]) for each in final.heads]
+        if set(final.heads) == {"blend"}:
+            raise ValueError("A blend is of the other heads in final.heads. List at least one.")
         if final.finetuned:
             if not self.finetune or final.tuner:
                 raise ValueError("final.finetuned needs stage finetune, and no final.tuner.")

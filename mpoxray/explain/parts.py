@@ -19,7 +19,7 @@ from mpoxray.predictor import Predictor
 from mpoxray.rows import Floats, Indices
 
 SUPERPIXELS = 64  # asked of SLIC, as in kmeans-svm-lime; it may find fewer
-IMAGES = 16  # at a time
+IMAGES = 8  # at a time; more fall out of the processor's cache
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
+from timm.layers import BatchNormAct2d
 from torch import nn
 from torch.fx.experimental.optimization import fuse
 
@@ -36,7 +37,7 @@ class Embedder:
 
     def __init__(self, backbone: Backbone, device: str = "cpu") -> None:
         self.backbone, self.device = copy.deepcopy(backbone).requires_grad_(False), torch.device(device)
-        if any(type(layer) is nn.BatchNorm2d for layer in backbone.modules()):
+        if any(isinstance(layer, nn.BatchNorm2d) for layer in backbone.modules()):
             self.backbone.network = _folded(self.backbone.network)
         self.backbone.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.low = backbone.precision == "bfloat16"
@@ -64,6 +65,11 @@ class Embedder:
 
 
 def _folded(network: nn.Module) -> nn.Module:
+    for name, layer in list(network.named_modules()):
+        if type(layer) is BatchNormAct2d and layer.affine:  # torch folds only its own kind
+            norm = nn.BatchNorm2d(layer.num_features, layer.eps).eval()
+            norm.load_state_dict(layer.state_dict(), strict=False)
+            network.set_submodule(name, nn.Sequential(norm, layer.act))
     try:
         return fuse(network)
     except Exception:  # tracing runs the network's own code, and cannot follow all of it

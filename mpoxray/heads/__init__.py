@@ -1,6 +1,6 @@
 """Classifiers on standardised features. Each is fitted its own way, and predicts through tensor operations."""
 
-from mpoxray.heads import cnn, dense, forest, knn, linear, lstm, mlp, svm
+from mpoxray.heads import blend, cnn, dense, forest, knn, linear, lstm, mlp, svm
 from mpoxray.heads.base import Formula, Head
 
 HEADS: dict[str, Head] = {
@@ -11,4 +11,4 @@ HEADS: dict[str, Head] = {
     "mlp": mlp.HEAD,
     "cnn": cnn.HEAD,
 }
-FORMULAS: dict[str, Head | Formula] = {**HEADS, "dense": dense.FORMULA, "lstm": lstm.FORMULA}
+FORMULAS: dict[str, Head | Formula] = {**HEADS, "blend": blend.FORMULA, "dense": dense.FORMULA, "lstm": lstm.FORMULA}

@@ -92,7 +92,7 @@ class KnnScorer:
 
 
 def _aligned(*shape: int) -> Singles:
-    return aligned(int(np.prod(shape))).reshape(shape)
+    return aligned.py_func(int(np.prod(shape))).reshape(shape)  # NumPy's zeros cost nothing until they are used
 
 
 def _lay_out(rows: Rows, folds: Indices, scored: int, k: int) -> Layout:

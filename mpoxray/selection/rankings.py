@@ -11,7 +11,7 @@ from mpoxray.rows import Bits, Floats, Indices, Rows
 from mpoxray.trees import grow
 
 PENALTY = 6  # for each column: far more than prediction wants, so that the weights follow the noise less
-TREES, LEAST_ROWS, DEPTH = 60, 5, 32
+TREES, LEAST_ROWS, DEPTH = 60, 8, 32
 TREE_ROWS = 2000  # a ranking gains little from more, and trees are slow on them
 
 

@@ -10,11 +10,13 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from mpoxray.rows import Bits, Rows
 from mpoxray.search import Effort
 from mpoxray.selection.search import MaskOptions, MaskProblem
+
+_BLAS = ThreadpoolController()
 
 
 class FeatureSelector(SelectorMixin, BaseEstimator):
@@ -84,7 +86,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             raise ValueError("y holds one class, and selection needs at least two.")
         seed, fold_seed = check_random_state(self.random_state).randint(2**31, size=2).tolist()
         effort = Effort(self.searcher, self.evaluations, self.population, seed, self.searcher_params or {})
-        with threadpool_limits(1):  # the matrices are too small to share out, so a generation's masks are
+        with _BLAS.limit(limits=1):  # the matrices are too small to share out, so a generation's masks are
             problem = MaskProblem(rows, options, fold_seed, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
             found = problem.search(effort)
         self.support_, self.fitness_, self.error_, self.losses_ = found.mask, found.fitness, found.error, found.losses

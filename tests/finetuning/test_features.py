@@ -129,3 +129,10 @@ def test_a_refitted_network_head_keeps_its_curves():
     assert classifier.history["loss"][-1] == pytest.approx(last, rel=1e-4)
     stopped = Trainer(rows, mask, 0, Preparation(early_stopping=True)).fit("cnn", {}, curves=True)
     assert len(stopped.history["validation_loss"]) == len(stopped.history["loss"])
+
+
+def test_timms_batch_norm_with_an_activation_is_folded_away(untrained):
+    backbone = untrained("test_efficientnet", 64)
+    embedder = Embedder(backbone)
+    assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in embedder.backbone.modules())
+    np.testing.assert_allclose(embedder.pixels(NOISE.numpy()), backbone.embed_pixels(NOISE.numpy()), atol=1e-5)

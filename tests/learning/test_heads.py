@@ -177,6 +177,24 @@ def test_final_takes_a_mask_and_head_that_earn_it_and_the_first_of_equals():
     assert (won.features, won.classifier.head) == ("pair", "svm")
 
 
+def test_a_blend_is_the_mean_of_its_members_and_beats_each_where_they_know_different_things():
+    values = np.random.default_rng(0).normal(size=(900, 5))
+    rows = Rows.plain(values, values[:, 1] + values[:, 4] > 0)
+    known, new = rows.take(np.arange(300)), rows.take(np.arange(300, 900))
+    masks = {"left": np.arange(5) < 2, "right": np.arange(5) > 2}
+    maskers = {name: lambda _, mask=mask: mask for name, mask in masks.items()}
+    won, alone = (choose(known, maskers, heads, 0) for heads in (["linear", "blend"], ["linear"]))
+    assert (won.features, won.mask.tolist()) == ("left and right", [True, True, False, True, True])
+    right = [np.mean(each.classifier.raw(new.values).argmax(axis=1) == new.labels) for each in (won, alone)]
+    assert right[0] > 0.9 > 0.8 > right[1]
+    mean = 0
+    for number, member in enumerate(won.classifier.settings.members):
+        temperature = float(getattr(won.classifier.fitted, f"temperature_{number}"))
+        own = Trainer(known, masks[member.features], 0).fit(member.head, member.settings, temperature)
+        mean += member.share * own.probabilities(new.values)
+    np.testing.assert_allclose(np.exp(won.classifier.raw(new.values)), mean)
+
+
 def test_the_svms_sample_keeps_a_rare_class(monkeypatch):
     monkeypatch.setattr("mpoxray.heads.svm.MOST_ROWS", 50)
     values = np.random.default_rng(0).normal(size=(2000, 7))

@@ -12,12 +12,15 @@ import torch
 from PIL import Image
 
 from mpoxray.classifier import Classifier
+from mpoxray.data.dataset import Column
 from mpoxray.errors import InputError
 from mpoxray.export import exporting
 from mpoxray.export.exporting import export, find_format
 from mpoxray.export.portable import Portable
+from mpoxray.final import choose
 from mpoxray.heads import HEADS
-from mpoxray.predictor import Predictor
+from mpoxray.predictor import Predictor, load
+from mpoxray.rows import Rows
 
 needs_extra = pytest.mark.skipif(not find_spec("litert_torch"), reason="the extra `tflite` is not installed")
 formats = pytest.mark.parametrize("kind", ["onnx", pytest.param("tflite", marks=needs_extra)])
@@ -54,6 +57,17 @@ def test_every_head_exports_with_its_mask_blanks_and_ties(kind, head, symptoms, 
     assert about(kind, content)["labels"] == dataset.classes
     assert [column["used"] for column in about(kind, content)["columns"]] == [True, True, False, True]
     assert model.classifier.mean.dtype == torch.float64
+
+
+@formats
+def test_a_blend_is_saved_and_exported(kind, tmp_path):
+    values = np.random.default_rng(0).normal(size=(120, 2))
+    maskers = {name: lambda _, name=name: np.array(["a", "b"]) == name for name in "ab"}
+    won = choose(Rows.plain(values, values.sum(axis=1) > 0), maskers, ["svm", "blend"], 0)
+    Predictor(won.classifier, ["no", "yes"], [], [Column(name, "number") for name in "ab"]).save(tmp_path)
+    run = find_format(kind).open(export(model := load(tmp_path), kind).content)
+    assert model.classifier.head == "blend"
+    np.testing.assert_allclose(run(values.astype(np.float32)), won.classifier.probabilities(values), atol=1e-4)
 
 
 @formats
