@@ -17,7 +17,7 @@ TRIAL_SECONDS_A_WORKER = 0.25  # and one driver serves all the workers, so with 
 ATTEMPTS = 3  # for a run whose worker dies
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)  # Tune formats every result, and printing a run costs far more than storing it
 class Message:
     """From a worker: a finished run, the losses of an unfinished one, or a failure."""
 
