@@ -21,6 +21,7 @@ from sklearn.svm import SVC
 from launch.folder import StudyFolder
 from launch.progress import meter
 from launch.report.predictions import pooled
+from launch.report.wording import span
 from launch.run import load_subject
 from launch.statistics.study import summarise
 from launch.study.reading import read_study
@@ -67,11 +68,12 @@ def main() -> None:
             seconds = timed_study(source := as_file(given, folder), folder / "study", settings)
             results = StudyFolder(folder / "study").results()
             stage = summarise(results).stages["final"]
-            low, high = stage.comparisons["accuracy"].methods["final"].interval
+            interval = stage.comparisons["accuracy"].methods["final"].interval
             confidence, right, shares = pooled(results, "final", "final").calibration()
             chosen = pd.Series([f"{run.settings['head']} on {run.settings['features']}" for run in results.runs])
             table[given.stem] = {
-                "final": f"{stage.means['final']['accuracy']:.3f} ({low:.3f} to {high:.3f})",
+                "final": f"{stage.means['final']['accuracy']:.3f} ({span(interval)})",
+                "balanced": f"{stage.means['final']['balanced_accuracy']:.3f}",
                 "calibration error": f"{shares @ abs(confidence - right):.3f}",
                 "chosen most": f"{chosen.mode()[0]} ({chosen.value_counts().max()})",
                 "seconds": f"{seconds:.0f}",

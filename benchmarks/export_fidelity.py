@@ -2,7 +2,7 @@
 
     python benchmarks/export_fidelity.py STUDY [--repeats N]
 
-STUDY is a finished study of images with a frozen backbone, and its data must be in place. The saved model has seen
+STUDY is a finished study of images with a frozen backbone and no blend, and its data is in place. The model has seen
 every image, so it can show agreement only. For accuracy, the head that each repeat chose is fitted again to that
 repeat's training part, exported, and scored on its test part. The TFLite figures need the extra `tflite`.
 """

@@ -35,7 +35,7 @@ def dispatch(ledger: Ledger, material: Material | None, cluster: Cluster, title:
     imports = [] if cluster.joined else [str(path.parent) for path in own_code()]  # a joined cluster was sent them
     expected = Installation.here() if cluster.joined else None
     trainable = tune.with_parameters(study_runs, material=material, imports=imports, expected=expected)
-    trainable.__name__ = f"runs of {title}"  # the dashboard shows it for each actor
+    trainable.__name__ = f"runs of {title}".encode(errors="replace").decode()  # each actor's, on the dashboard
     run_tuner(trainable, _Queue(ledger, cluster), [_Courier(ledger)], _NewTrialsFirst())
 
 

@@ -21,6 +21,7 @@ GAUGES = {
 class Watch:
     def __init__(self, title: str, methods: dict[str, list[str]], ledger: Ledger, meter: Meter) -> None:
         self.title, self.methods, self.ledger, self.meter = title, methods, ledger, meter
+        self.study = {"study": title.encode("ascii", "backslashreplace").decode()}  # Ray takes no other label
         self.gauges = {name: Gauge(f"mpoxray_{name}", text, ("study",)) for name, text in GAUGES.items()}
         self.best = Gauge("mpoxray_best_fitness", "The lowest fitness of any stored run.", ("study", "stage"))
         self.shown = -SHOW_SECONDS
@@ -46,6 +47,6 @@ class Watch:
         self.meter(self.title, len(ledger.done), len(ledger.tasks), ", ".join(filter(None, notes)))
         self.meter.log()
         for name, value in zip(GAUGES, [self.rate, len(ledger.done), len(ledger.tasks), seconds], strict=True):
-            self.gauges[name].set(value, {"study": self.title})
+            self.gauges[name].set(value, self.study)
         for stage, fitness in ledger.best.items():
-            self.best.set(fitness, {"study": self.title, "stage": stage})
+            self.best.set(fitness, self.study | {"stage": stage})

@@ -121,9 +121,15 @@ def test_stopped_and_killed_on_two_cores_equals_unbroken_on_one(planted_table, s
 
 def test_a_users_algorithm_runs_on_several_data_sets_and_an_edit_recomputes_it_alone(planted_table, tmp_path):
     (tmp_path / "mine.py").write_text(MINE)
-    pd.read_csv(planted_table, keep_default_na=False)[:100].to_csv(tmp_path / "fewer.csv", index=False)
-    settings = ["repeats=3", "select.searchers=[mine:Climb, gwo]", "select.evaluations=40", "tune=null", "final=null"]
-    arguments, out = command([planted_table, "fewer.csv"], "out", *settings), tmp_path / "out" / "fewer"
+    pd.read_csv(planted_table, keep_default_na=False)[:100].to_csv(tmp_path / "été 中.csv", index=False)
+    settings = [
+        "repeats=3",
+        "select.searchers=[mine:Climb, {name: louvé, algorithm: gwo}]",
+        "select.evaluations=40",
+        "tune=null",
+        "final=null",
+    ]
+    arguments, out = command([planted_table, "été 中.csv"], "out", *settings), tmp_path / "out" / "été 中"
     assert "across 2 data sets" in run(arguments, cwd=tmp_path).stdout
     files, before = stored(out), results(out)
     (tmp_path / "mine.py").write_text(MINE.replace("0.3", "0.01"))
