@@ -59,6 +59,11 @@ class Cluster:
         return max(1, min(int(cores) // studies, self.limit or int(cores)))
 
 
+def for_ray(name: str) -> str:
+    """Ray takes only ASCII as a metric's label or a trainable's name."""
+    return name.encode("ascii", "backslashreplace").decode()
+
+
 def connect(cpus: int | None = None) -> AbstractContextManager[Cluster]:
     address = own_address()
     return joined(address, cpus) if address else embedded(cpus)

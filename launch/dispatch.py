@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from ray import tune
 
-from launch.cluster import Cluster
+from launch.cluster import Cluster, for_ray
 from launch.installation import Installation, own_code
 from launch.ledger import Ledger
 from launch.trial import Parcel, study_runs
@@ -35,7 +35,7 @@ def dispatch(ledger: Ledger, material: Material | None, cluster: Cluster, title:
     imports = [] if cluster.joined else [str(path.parent) for path in own_code()]  # a joined cluster was sent them
     expected = Installation.here() if cluster.joined else None
     trainable = tune.with_parameters(study_runs, material=material, imports=imports, expected=expected)
-    trainable.__name__ = f"runs of {title}".encode(errors="replace").decode()  # each actor's, on the dashboard
+    trainable.__name__ = f"runs of {for_ray(title)}"  # the dashboard shows it for each actor
     run_tuner(trainable, _Queue(ledger, cluster), [_Courier(ledger)], _NewTrialsFirst())
 
 

@@ -4,6 +4,7 @@ import time
 
 from ray.util.metrics import Gauge
 
+from launch.cluster import for_ray
 from launch.ledger import Ledger
 from launch.progress import Meter, time_left
 from mpoxray.data.wording import counted
@@ -21,7 +22,7 @@ GAUGES = {
 class Watch:
     def __init__(self, title: str, methods: dict[str, list[str]], ledger: Ledger, meter: Meter) -> None:
         self.title, self.methods, self.ledger, self.meter = title, methods, ledger, meter
-        self.study = {"study": title.encode("ascii", "backslashreplace").decode()}  # Ray takes no other label
+        self.study = {"study": for_ray(title)}
         self.gauges = {name: Gauge(f"mpoxray_{name}", text, ("study",)) for name, text in GAUGES.items()}
         self.best = Gauge("mpoxray_best_fitness", "The lowest fitness of any stored run.", ("study", "stage"))
         self.shown = -SHOW_SECONDS
