@@ -28,7 +28,8 @@ check: install
 	.venv-peers/bin/pip install --quiet --requirement $<
 	touch $@
 
-# DATA is a folder of images, such as MSID; without it, drawn ones stand in.
+# DATA is a table, or a folder of images such as MSID; without it, a generated table stands in.
 bench: install .venv-peers/installed
 	$(BIN)/python benchmarks/selection_speed.py $(DATA)
+	$(BIN)/python benchmarks/tuning_speed.py $(DATA)
 	$(BIN)/python benchmarks/searcher_cost.py

@@ -7,6 +7,7 @@ Ray's start, the held-out scores, the statistics and the report. mafese has no B
 PSOBER. It is timed on one search by each algorithm, without its imports, and the rest is projected.
 """
 
+import math
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from inputs import material, timed_study
+from mealpy_peer import POPULATION
 from selection_peers import timed
 
 from launch.cluster import ONE_THREAD
@@ -37,6 +39,10 @@ def main() -> None:
     seconds = {
         n: each for names, (times, _) in zip(shares, found, strict=True) for n, each in zip(names, times, strict=True)
     }
+    # mafese stops only after a whole epoch, and one of its firefly's scores the square of the population.
+    seconds["firefly"] *= EVALUATIONS / (
+        POPULATION + math.ceil((EVALUATIONS - POPULATION) / POPULATION**2) * POPULATION**2
+    )
     theirs = REPEATS * sum(seconds[name] for name in SEARCHERS.values()) / cores
     print("mafese, one search:", ", ".join(f"{name} {each:.1f} s" for name, each in seconds.items()))
     print(f"mpoxray {ours:.0f} s; mafese {theirs:.0f} s projected on {cores} cores; ratio {theirs / ours:.1f}")

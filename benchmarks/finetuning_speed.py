@@ -2,10 +2,10 @@
 
     python benchmarks/finetuning_speed.py IMAGES [--backbone resnet18] [--size 128] [--epochs 2] [--candidates 7]
 
-A random search sets the learning rate and the unfrozen share, beside one training at the defaults.
-The peer gets the same candidates, training rows and
-validation rows: a Tune trial drives a one-worker TorchTrainer, with a trial for each core. Ours starts from an empty
-cache, and also groups the images, scores the winner on the test items and writes the report.
+A random search sets the learning rate and the unfrozen share, beside one training at the defaults. The peer gets the
+same candidates and rows: a Tune trial for each core drives a one-worker TorchTrainer, in float32. Ours is in bfloat16
+where its check passes. It starts from an empty cache, and also groups the images, scores the winner on the test items
+and writes the report.
 """
 
 import argparse
@@ -44,17 +44,15 @@ def peer(job: dict, storage: str) -> None:
         model = timm.create_model(job["backbone"], True, num_classes=job["classes"])
         freeze(model, config["unfrozen"])
         learning, held = (Files(*job[part], model.pretrained_cfg, part == "train", job["size"]) for part in PARTS)
-        model = prepare_model(model)
+        model = prepare_model(model).eval()  # batch norm is frozen, as ours is
         optimiser = torch.optim.AdamW(
             [each for each in model.parameters() if each.requires_grad], config["learning_rate"]
         )
         for _ in range(job["epochs"]):
-            model.train()
             for images, labels in DataLoader(learning, BATCH, shuffle=True):
                 optimiser.zero_grad()
                 torch.nn.functional.cross_entropy(model(images), labels).backward()
                 optimiser.step()
-            model.eval()
             with torch.no_grad():
                 wrong = sum((model(images).argmax(1) != labels).sum() for images, labels in DataLoader(held, BATCH))
             train.report({"error": wrong.item() / len(held)})

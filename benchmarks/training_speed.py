@@ -60,8 +60,8 @@ def plain(name: str, files: list[Path], settings: FinetuneSettings | None, devic
     labels = [row % CLASSES for row in range(len(files))]
     data = Files(files, labels, model.pretrained_cfg, bool(settings and settings.augment == "crops"))
     loader = DataLoader(data, BATCH, shuffle=bool(settings), num_workers=processes, persistent_workers=processes > 0)
+    model.eval()  # in training too: batch norm is frozen, as ours is
     if not settings:
-        model.eval()
         return torch.inference_mode()(lambda: torch.cat([model(images.to(device)).cpu() for images, _ in loader]))
     freeze(model, settings.unfrozen)
     optimiser = torch.optim.AdamW([each for each in model.parameters() if each.requires_grad])

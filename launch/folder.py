@@ -110,7 +110,8 @@ class StudyFolder:
             shutil.rmtree(place, ignore_errors=True)  # the same model, retired before
             place.parent.mkdir(exist_ok=True)
             if (pictures := self.path / "explanations").is_dir():  # they are of this model
-                shutil.move(pictures, mark.parent)
+                shutil.copytree(pictures, mark.with_name(pictures.name), dirs_exist_ok=True)
+                shutil.rmtree(pictures)
             mark.parent.rename(place)
 
     def write_plan(self, outline: Results, keys: list[str]) -> None:

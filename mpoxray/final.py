@@ -81,7 +81,7 @@ def _team(racing: list[_Candidate], rows: Rows, most: int) -> list[_Candidate]:
     """Caruana's forward selection with replacement. Of equally good teams, the smallest."""
 
     def brier(team: list[_Candidate]) -> float:
-        return round(error_and_brier(_mixed(team), rows, False)[1], 4)
+        return round(float(np.nan_to_num(error_and_brier(_mixed(team), rows, False)[1], nan=1)), 4)
 
     teams: list[list[_Candidate]] = [[]]
     for _ in range(most):

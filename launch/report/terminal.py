@@ -31,10 +31,15 @@ def _text(words: str, style: str = "") -> Text:
 
 def _print_table(table: Table, console: Console) -> None:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for index, name in enumerate(table.header):
-        cells = [row[index] for row in table.rows]
-        # A heading wraps before a value does, and nothing is ever cut short.
-        width = max(Text(text).cell_len for text in [*cells, *name.split(), ""])
+    # A heading wraps before a value does, and nothing is ever cut short.
+    widths = {
+        index: max(Text(text).cell_len for text in [*(row[index] for row in table.rows), *name.split(), ""])
+        for index, name in enumerate(table.header)
+    }
+    if sum(widths.values()) + 2 * (len(widths) - 1) > console.width and "SD" in table.header:
+        del widths[table.header.index("SD")]  # rather than break a name; the page has it
+    for index, width in widths.items():
+        name = table.header[index]
         tight = len(name) > width + 3 and console.width < 100
         grid.add_column(
             _text(name),
@@ -43,7 +48,7 @@ def _print_table(table: Table, console: Console) -> None:
             max_width=width if tight else None,
         )
     for row in table.rows:
-        grid.add_row(*map(_text, row))
+        grid.add_row(*(_text(row[index]) for index in widths))
     if table.title:
         console.print(_text(table.title, "bold"))
     console.print(grid)

@@ -37,10 +37,12 @@ class Embedder:
 
     def __init__(self, backbone: Backbone, device: str = "cpu") -> None:
         self.backbone, self.device = copy.deepcopy(backbone).requires_grad_(False), torch.device(device)
-        if any(isinstance(layer, nn.BatchNorm2d) for layer in backbone.modules()):
+        self.low = backbone.precision == "bfloat16"
+        if not self.low:  # in bfloat16 it could alter the check's verdict, which is in the keys of stored runs
+            _separate_norms(self.backbone.network)
+        if any(type(layer) is nn.BatchNorm2d for layer in self.backbone.modules()):
             self.backbone.network = _folded(self.backbone.network)
         self.backbone.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.low = backbone.precision == "bfloat16"
         if self.low:  # once, where autocast would do it for every batch
             for layer in self.backbone.modules():
                 if isinstance(layer, nn.Conv2d | nn.Linear):
@@ -64,12 +66,16 @@ class Embedder:
             return self.backbone(pixels).float().cpu().numpy()
 
 
-def _folded(network: nn.Module) -> nn.Module:
+def _separate_norms(network: nn.Module) -> None:
+    """timm joins a batch norm to its activation, and torch folds only plain ones."""
     for name, layer in list(network.named_modules()):
-        if type(layer) is BatchNormAct2d and layer.affine:  # torch folds only its own kind
+        if type(layer) is BatchNormAct2d and layer.affine:
             norm = nn.BatchNorm2d(layer.num_features, layer.eps).eval()
             norm.load_state_dict(layer.state_dict(), strict=False)
             network.set_submodule(name, nn.Sequential(norm, layer.act))
+
+
+def _folded(network: nn.Module) -> nn.Module:
     try:
         return fuse(network)
     except Exception:  # tracing runs the network's own code, and cannot follow all of it

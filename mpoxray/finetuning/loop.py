@@ -194,10 +194,10 @@ class Learner:
     def _settle(self, rows: Rows) -> None:
         """Take batch norm's statistics anew. Running averages lag the weights, which can halve the score."""
         norms = [each for each in self.network.modules() if isinstance(each, nn.BatchNorm2d) and each.training]
-        for norm in norms:
-            norm.reset_running_stats()
-            norm.momentum = None  # a plain mean over the batches
-        for batch in np.array_split(_items(rows), math.ceil(len(rows) / self.settings.batch_size)) if norms else []:
+        batches = np.array_split(_items(rows), math.ceil(len(rows) / self.settings.batch_size)) if norms else []
+        for count, batch in enumerate(batches, 1):
+            for norm in norms:
+                norm.momentum = 1 / count  # a plain mean over these batches alone
             self.network(self.network.kept_fronts(self.pixels, batch.tolist()))
 
     def _fronts(self, items: list[int], seeds: list[tuple[int, ...]]) -> list[Tensor]:

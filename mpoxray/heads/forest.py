@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 MOST_ROWS = 50_000
-LEAVES = 1000  # a node with less than one such share of the rows is not split, which bounds the model's size
+FINEST = 1000  # a node with less than one such share of the rows is not split, which bounds the model's size
+USUAL_CLASSES = 10  # a node holds a number for each class, so with more the nodes are fewer
 DEPTH = 32
 FLOOR = 0.01  # added to each class's share of the votes, so that every class stays possible
 
@@ -24,7 +25,8 @@ class ForestSettings(Settings):
 
 def fit(lesson: Lesson, settings: ForestSettings) -> Arrays:
     rows, repeats = sample(*merge_repeats(lesson.rows), MOST_ROWS, lesson.seed)
-    forest = grow(rows, repeats, settings.trees, max(settings.least_rows, len(rows) // LEAVES), DEPTH, lesson.seed)
+    least = max(settings.least_rows, len(rows) * max(rows.classes, USUAL_CLASSES) // (USUAL_CLASSES * FINEST))
+    forest = grow(rows, repeats, settings.trees, least, DEPTH, lesson.seed)
     shares = (forest.counts / forest.counts.sum(axis=1, keepdims=True)).astype(np.float32)
     return {"columns": forest.columns, "cuts": forest.cuts, "lower": forest.lower, "shares": shares}
 

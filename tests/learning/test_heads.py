@@ -20,7 +20,7 @@ from torch import nn
 
 from mpoxray.classifier import fit_temperature
 from mpoxray.final import choose
-from mpoxray.heads import HEADS
+from mpoxray.heads import FORMULAS, HEADS
 from mpoxray.heads.network import first_weights
 from mpoxray.rows import Rows
 from mpoxray.search import Effort
@@ -262,3 +262,16 @@ print(mlp.fit(base.Lesson(rows, None, 0), mlp.MlpSettings(epochs=3))["weight_0"]
     first, second = (float(subprocess.check_output([sys.executable, "-c", code], env=environment)) for _ in range(2))
     assert first == second
     assert list(tmp_path.rglob("*run_epoch*"))
+
+
+def test_a_forests_size_does_not_grow_with_the_classes():
+    values = np.random.default_rng(0).normal(size=(3000, 7))
+    trainers = (Trainer(Rows.plain(values, np.arange(3000) % classes), ALL, 0) for classes in (10, 200))
+    few, many = (each.fit("forest", {"trees": 2}).fitted.shares.numel() for each in trainers)
+    assert many < 2 * few
+
+
+def test_a_candidate_that_gives_no_numbers_never_wins(monkeypatch):
+    broken = replace(HEADS["knn"], logits=lambda values, *_: values[:, :2] * torch.nan)
+    monkeypatch.setitem(FORMULAS, "knn", broken)
+    assert choose(problem(2, 20)[0], {"all": lambda _: ALL}, ["knn", "linear", "blend"], 0).classifier.head == "linear"

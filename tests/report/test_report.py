@@ -256,3 +256,7 @@ def test_the_hyperparameter_plot_says_that_it_shows_winners_only(files):
 def test_the_opening_shows_the_final_models_confusion_and_no_other(study, tmp_path):
     report.write(study({"backbone": {"a": 1.0, "b": 2.0}, "final": {"final": 3.0}}, repeats=2), tmp_path)
     assert re.findall(r'alt="([^"]*): confusion matrix"', (tmp_path / "report.html").read_text()) == ["Final model"]
+
+
+def test_the_longest_default_name_stays_whole_in_a_narrow_terminal(study):
+    assert re.search(r"\npsober-relative\+guided +30 ", shown(study({"tune": {"psober-relative+guided": 1.0}})))
