@@ -36,9 +36,10 @@ _LANES = _Lanes("Lanes")
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, skipped: int = 0) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _FLOATS.as_pointer())
+    first = builder.bitcast(builder.gep(data, [arguments[1]]), _FLOATS.as_pointer())
+    return builder.gep(first, [cgutils.int32_t(skipped)])
 
 
 def _spread(builder: Any, value: Any) -> Any:
@@ -63,6 +64,22 @@ def store(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
 
     return types.void(array, types.intp, _LANES), emit
+
+
+@operation
+def transpose(typing: Any, array: Any, at: Any) -> Any:
+    """In place, the WIDTH × WIDTH tile from the flat index `at`. It takes log₂ WIDTH perfect shuffles of the rows."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        places = [_address(context, builder, signature, arguments, row) for row in range(WIDTH)]
+        rows, half = [builder.load(place, align=4, typ=_FLOATS) for place in places], WIDTH // 2
+        zips = [_INTEGERS([first + lane // 2 + lane % 2 * WIDTH for lane in range(WIDTH)]) for first in (0, half)]
+        for _ in range(half.bit_length()):
+            rows = [builder.shuffle_vector(rows[row], rows[half + row], each) for row in range(half) for each in zips]
+        for row, place in zip(rows, places, strict=True):
+            builder.store(row, place, align=4)
+
+    return types.void(array, types.intp), emit
 
 
 @operation

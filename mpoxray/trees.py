@@ -45,25 +45,28 @@ def _cut(values: np.ndarray, members: Unsigned, rng: Generator) -> float:
 
 @njit(inline="always")
 def _gain(below: Floats, counts: Floats) -> float:
-    size, squares = below.sum(), np.float64(0)
-    others = counts.sum() - size
+    size = total = lower = upper = whole = 0.0
     for label in range(len(counts)):
-        squares += below[label] ** 2 / size + (counts[label] - below[label]) ** 2 / others
-        squares -= counts[label] ** 2 / (size + others)
-    return squares
+        part, count = below[label], counts[label]
+        size, total = size + part, total + count
+        lower, upper, whole = lower + part**2, upper + (count - part) ** 2, whole + count**2
+    return lower / size + upper / (total - size) - whole / total
 
 
 @njit(cache=True, error_model="numpy")
 def _split(
     by_column: np.ndarray,
-    labels: Unsigned,
     repeats: Floats,
     members: Unsigned,
+    sizes: Indices,
     counts: Floats,
     deck: Indices,
     rng: Generator,
 ) -> tuple[float, int, float]:
-    """The best gain, column and cut among √columns that vary, which are drawn from `deck`."""
+    """The best gain, column and cut among √columns that vary, which are drawn from `deck`.
+
+    The members are sorted by class, with `sizes` of each, so a class's tally stays in a register.
+    """
     best, wanted, below = (0.0, 0, np.inf), int(np.sqrt(len(deck))), np.empty_like(counts)
     for drawn in range(len(deck)):
         other = drawn + int(rng.random() * (len(deck) - drawn))
@@ -71,9 +74,13 @@ def _split(
         values = by_column[deck[drawn]]
         cut = _cut(values, members, rng)
         if cut < np.inf:
-            below[:] = 0
-            for row in members:
-                below[labels[row]] += repeats[row] * (values[row] <= cut)
+            start = 0
+            for label in range(len(sizes)):
+                tally = 0.0
+                for place in range(start, start + sizes[label]):
+                    row = members[np.uintp(place)]
+                    tally += repeats[row] * (values[row] <= cut)
+                below[label], start = tally, start + sizes[label]
             gain, wanted = _gain(below, counts), wanted - 1
             if gain > best[0] or best[2] == np.inf:
                 best = (gain, deck[drawn], cut)
@@ -93,22 +100,26 @@ def _grow(
     depth: int,
     rng: Generator,
 ) -> Forest:
-    order, deck = (np.arange(trees * len(labels)) % len(labels)).astype(np.uint32), np.arange(len(by_column))
+    by_class, deck = np.argsort(labels, kind="mergesort").astype(np.uint32), np.arange(len(by_column))
+    order, above = by_class[np.arange(trees * len(labels)) % len(labels)], np.empty_like(by_class)
     # A node's rows lie together in `order`. The list grows while it is read, a level at a time.
     spans, nodes = [(tree * len(labels), (tree + 1) * len(labels), 0) for tree in range(trees)], []
     for node, (start, end, level) in enumerate(spans):
-        members, counts = order[start:end], np.zeros(classes)
+        members, counts, sizes = order[start:end], np.zeros(classes), np.zeros(classes, np.intp)
         gain, column, cut = 0.0, 0, np.inf
         for row in members:
             counts[labels[row]] += repeats[row]
+            sizes[labels[row]] += 1
         if len(members) >= least_rows and level < depth and counts.max() < counts.sum():
-            gain, column, cut = _split(by_column, labels, repeats, members, counts, deck, rng)
+            gain, column, cut = _split(by_column, repeats, members, sizes, counts, deck, rng)
         nodes.append((column, cut, len(spans) if cut < np.inf else node, counts, gain))
         if cut < np.inf:
             middle = 0
             for place, row in enumerate(members):
-                members[place], members[middle] = members[middle], row
+                members[middle] = above[place - middle] = row
                 middle += by_column[column, row] <= cut
+            for place in range(middle, len(members)):
+                members[place] = above[place - middle]
             spans.append((start, start + middle, level + 1))
             spans.append((start + middle, end, level + 1))
     columns, lower = np.empty((2, len(nodes)), np.intp)

@@ -1,66 +1,40 @@
-"""The k-NN scorer. Each mask's Gram matrix is updated from that of the nearest mask scored lately.
+"""The k-NN scorer. The masks of a generation share the products of the columns that they have in common.
 
 Float32 only shortlists: a vote that rounding could alter is taken again in float64. A mask's predictions
-therefore do not depend on which masks came before it.
+therefore do not depend on which masks are scored with it.
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from mpoxray.lanes import WIDTH, Singles, aligned
+from mpoxray.lanes import WIDTH, aligned
 from mpoxray.rows import Bits, Floats, Indices, Rows
 from mpoxray.selection.neighbours import (
     FAR,
     TILE,
     Layout,
-    add_squares,
     nearest_by_tiles,
     predict,
+    squared_norms,
     vote_patterns,
 )
+from mpoxray.selection.route import plan_route
 from mpoxray.splits import Folds
 
-MEMORY = 128 * 2**20  # bytes of Gram matrices kept
-MATRICES = 48
-FETCH = 16  # fetching a kept matrix costs about as much as multiplying this many columns
-MOST_THREADS = 4  # each needs a good share of a generation, or its matrices are far from its next masks
+MOST_THREADS = 4  # each needs a good share of a generation, or its routes serve few masks
 THREAD_WORK = 10**7  # products in a mask of all columns, below which a thread costs more than it saves
 LEVELS = 16  # a column with no more distinct values than this makes rows repeat
 
 
-class Recent(NamedTuple):
-    """Gram matrices of recent masks, one to a slot."""
-
-    grams: Singles
-    norms: Singles
-    masks: Bits
-    terms: Indices  # columns added and taken away since the matrix was last made from nothing
-    peaks: Floats  # the largest norm along the way; with `terms` it bounds the rounding
-    used: Indices  # when the slot last served
-
-
 class KnnScorer:
-    def __init__(self, rows: Rows, folds: Folds, threads: int = 1, k: int = 5) -> None:
+    def __init__(self, rows: Rows, folds: Folds, threads: int = 1) -> None:
         order = np.argsort(folds.of_row, kind="stable")
-        self.layout = _lay_out(rows.take(order), folds.of_row[order], folds.scored, k)
+        self.layout = _lay_out(rows.take(order), folds.of_row[order], folds.scored)
         self.restore = np.argsort(order[: self.layout.queries])
-        tiles = len(self.layout.tiles)
-        threads = min(threads, MOST_THREADS) if tiles * TILE * rows.values.shape[1] >= THREAD_WORK else 1
-        slots = min(MATRICES, MEMORY // (4 * TILE * tiles)) // threads
-        self.recent = [
-            Recent(
-                grams=_aligned(slots, tiles, WIDTH, WIDTH),
-                norms=_aligned(slots, len(self.layout.labels)),
-                masks=np.zeros((slots, rows.values.shape[1]), dtype=bool),
-                terms=np.zeros(slots, dtype=np.intp),
-                peaks=np.zeros(slots),
-                used=np.zeros(slots, dtype=np.intp),
-            )
-            for _ in range(threads)
-        ]
+        work = len(self.layout.tiles) * TILE * rows.values.shape[1]
+        self.threads = min(threads, MOST_THREADS) if work >= THREAD_WORK else 1
         self.pool = ThreadPoolExecutor(threads)  # it starts a thread only when given work, and ends them with us
         steps = np.diff(np.sort(self.layout.by_column, axis=1), axis=1)
         self.continuous = np.count_nonzero(steps, axis=1) >= LEVELS
@@ -72,9 +46,11 @@ class KnnScorer:
         for index in np.flatnonzero(~(masks & self.continuous).any(axis=1)):
             if (found := self._by_pattern(masks[index])) is not None:
                 predicted[index], tiled[index] = found, False
-        own, *shares = zip(self.recent, np.array_split(masks[tiled], len(self.recent)), strict=True)
-        others = [self.pool.submit(_by_tiles, self.layout, *share) for share in shares]
-        predicted[tiled] = np.concatenate([_by_tiles(self.layout, *own), *(each.result() for each in others)])
+        # The largest go first, so that a smaller mask finds its columns on the route already.
+        order = np.flatnonzero(tiled)[np.argsort(-np.count_nonzero(masks[tiled], axis=1), kind="stable")]
+        own, *shares = np.array_split(masks[order], self.threads)
+        others = [self.pool.submit(_by_tiles, self.layout, share) for share in shares]
+        predicted[order] = np.concatenate([_by_tiles(self.layout, own), *(each.result() for each in others)])
         return predicted[:, self.restore]
 
     def _by_pattern(self, mask: Bits) -> Indices | None:
@@ -87,18 +63,14 @@ class KnnScorer:
         shape = (folds[-1] + 1, len(first), layout.voters.shape[2])
         counts = np.bincount(np.ravel_multi_index((folds, pattern, labels), shape), minlength=np.prod(shape))
         patterns = np.ascontiguousarray(values[:, first])
-        predicted = vote_patterns(patterns, counts.reshape(shape).astype(float), len(layout.voters), layout.k)
+        predicted = vote_patterns(patterns, counts.reshape(shape).astype(float), len(layout.voters))
         return predicted[folds[: layout.queries], pattern[: layout.queries]]
 
 
-def _aligned(*shape: int) -> Singles:
-    return aligned.py_func(int(np.prod(shape))).reshape(shape)  # NumPy's zeros cost nothing until they are used
-
-
-def _lay_out(rows: Rows, folds: Indices, scored: int, k: int) -> Layout:
+def _lay_out(rows: Rows, folds: Indices, scored: int) -> Layout:
     padding, queries = -len(rows) % WIDTH, int((folds < scored).sum())
     values = np.pad(rows.values.astype(np.float32), ((0, padding), (0, 0)))
-    panels = _aligned(len(values) // WIDTH, values.shape[1], WIDTH)
+    panels = aligned(values.size).reshape(-1, values.shape[1], WIDTH)
     panels[:] = values.reshape(len(panels), WIDTH, -1).transpose(0, 2, 1)
     spare = folds[-1] + 1
     padded = np.pad(folds, (0, padding), constant_values=spare)
@@ -113,7 +85,6 @@ def _lay_out(rows: Rows, folds: Indices, scored: int, k: int) -> Layout:
         voters=(each[:scored] != folds)[:, :, None] * rows.targets,
         tiles=np.ascontiguousarray(np.argwhere(np.tril((last[:, None] != first) & (first < scored))), dtype=np.int32),
         queries=queries,
-        k=k,
     )
 
 
@@ -129,48 +100,15 @@ def _row_hashes(by_column: Floats) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _by_tiles(layout: Layout, recent: Recent, masks: Bits) -> Indices:
-    if len(masks) >= 8:  # a generation lies closer to its consensus than its members do to one another
-        _advance(layout, recent, 2 * masks.sum(axis=0) > len(masks))
-    predicted = np.empty((len(masks), layout.queries), dtype=np.intp)
-    for index, mask in enumerate(masks):
-        nearest, slack = _advance(layout, recent, mask)
-        predicted[index] = predict(layout, nearest, slack, np.flatnonzero(mask))
+def _by_tiles(layout: Layout, masks: Bits) -> Indices:
+    predicted, done = np.empty((len(masks), layout.queries), dtype=np.intp), 0
+    while done < len(masks):
+        route = plan_route(masks[done:])
+        norms, peak = squared_norms(layout.panels, route)
+        for owner, nearest in enumerate(nearest_by_tiles(layout, route, norms)):
+            columns = np.flatnonzero(masks[done + owner])
+            # Roundings add like a random walk. This is nine deviations of a gap, were every sum as large as the peak.
+            slack = 16 * 2.0**-24 * peak * np.sqrt(len(columns) + (route.owners == owner).sum() + 16)
+            predicted[done + owner] = predict(layout, nearest, slack, columns)
+        done += route.served
     return predicted
-
-
-@njit(cache=True)
-def _closest(recent: Recent, mask: Bits, size: int) -> int:
-    """The slot from which `mask` is cheapest to reach, or -1 to start from nothing."""
-    closest, cost = -1, size - FETCH
-    for slot, other in enumerate(recent.masks):
-        changes = 0
-        for column in range(len(mask)):
-            changes += mask[column] != other[column]
-        if changes < cost and recent.terms[slot] < 16 * size:
-            closest, cost = slot, changes
-    return closest
-
-
-@njit(cache=True)
-def _advance(layout: Layout, recent: Recent, mask: Bits) -> tuple[Singles, float]:
-    """The nearest distances under `mask`, and how far rounding may have moved the gap between two of them."""
-    size = int(mask.sum())
-    source = _closest(recent, mask, size)
-    before, after = np.zeros((1, WIDTH, WIDTH), np.float32), np.empty((1, WIDTH, WIDTH), np.float32)
-    start, norms, terms, peak = np.zeros_like(mask), np.zeros(len(layout.labels), np.float32), 0, 0.0
-    if source >= 0:
-        before, start, norms = recent.grams[source], recent.masks[source], recent.norms[source].copy()
-        terms, peak = recent.terms[source], recent.peaks[source]
-        recent.used[source] = recent.used.max() + 1
-    added, dropped = np.flatnonzero(mask & ~start), np.flatnonzero(start & ~mask)
-    add_squares(norms, layout.panels, added, 1)
-    terms, peak = terms + len(added) + len(dropped), max(peak, norms.max())
-    add_squares(norms, layout.panels, dropped, -1)
-    if size > FETCH and len(recent.used):
-        slot = recent.used.argmin()
-        after, recent.used[slot] = recent.grams[slot], recent.used.max() + 1
-        recent.masks[slot], recent.norms[slot], recent.terms[slot], recent.peaks[slot] = mask, norms, terms, peak
-    nearest = nearest_by_tiles(layout, np.concatenate((added, dropped)), len(added), norms, before, after)
-    # Roundings add like a random walk. This is nine deviations of a gap, were every sum as large as the peak.
-    return nearest, 16 * 2.0**-24 * peak * np.sqrt(terms + 16)

@@ -1,17 +1,32 @@
-"""Compiled k-NN kernels: a quick float32 pass over tiles of the Gram matrix, and the exact vote that backs it.
+"""Compiled k-NN kernels: a quick float32 pass over tiles of Gram matrices, and the exact vote that backs it.
 
 Rows are sorted by fold and stored in panels of WIDTH rows, column by column, so a mask only picks offsets.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from mpoxray.lanes import WIDTH, Singles, add_product, greater, lesser, load, product, spread, store, tagged
+from mpoxray.lanes import (
+    WIDTH,
+    Singles,
+    add_product,
+    aligned,
+    greater,
+    lesser,
+    load,
+    product,
+    spread,
+    store,
+    tagged,
+    transpose,
+)
 from mpoxray.rows import Floats, Indices
+from mpoxray.selection.route import Route
 
+K, RANKS = 5, 7  # two more distances are kept than vote, to tell whether rounding could matter
 TILE = WIDTH * WIDTH
 FAR = np.float32(1e30)
 TIE = 1e-9  # squared distances this close, relatively, are equal: scaling blurs true ties in the last digits
@@ -26,14 +41,13 @@ class Layout(NamedTuple):
     voters: Floats  # scored fold × row × class: 1 for the row's class, if it may vote on that fold
     tiles: NDArray[np.int32]  # pairs of panels that hold a distance that counts, the later panel first
     queries: int  # the leading rows, which are the ones predicted
-    k: int
 
 
 @njit(cache=True)
-def vote(distances: Floats, counts: Floats, k: int) -> int:
-    """The class with most votes, the lowest on a draw. All neighbours tied at the k-th distance vote."""
+def vote(distances: Floats, counts: Floats) -> int:
+    """The class with most votes, the lowest on a draw. All neighbours tied at the K-th distance vote."""
     votes, reached = np.zeros(counts.shape[1]), -1.0
-    while votes.sum() < k:
+    while votes.sum() < K:
         nearest = np.inf
         for distance in distances:
             nearest = min(nearest, distance if distance > reached else np.inf)
@@ -59,7 +73,7 @@ def distances_from(row: int, by_column: Floats, columns: Indices) -> Floats:
 
 
 @njit(cache=True)
-def vote_patterns(by_column: Floats, counts: Floats, scored: int, k: int) -> Indices:
+def vote_patterns(by_column: Floats, counts: Floats, scored: int) -> Indices:
     """Fold × pattern predictions, for rows that repeat. `counts` is fold × pattern × class."""
     voters = counts.sum(axis=0) - counts[:scored]
     columns = np.arange(len(by_column))
@@ -68,57 +82,86 @@ def vote_patterns(by_column: Floats, counts: Floats, scored: int, k: int) -> Ind
         distances = distances_from(pattern, by_column, columns)
         for fold in range(scored):
             if counts[fold, pattern].any():
-                predicted[fold, pattern] = vote(distances, voters[fold], k)
+                predicted[fold, pattern] = vote(distances, voters[fold])
     return predicted
 
 
 @njit(cache=True)
-def add_squares(norms: Singles, panels: Singles, columns: Indices, sign: int) -> None:
+def squared_norms(panels: Singles, route: Route) -> tuple[Singles, float]:
+    """Mask × row, and the greatest over all of the route's columns."""
+    norms, peaks = np.zeros((route.served, len(panels) * WIDTH), np.float32), np.zeros(WIDTH, np.float32)
     for panel in range(len(panels)):
-        total = load(norms, panel * WIDTH)
-        for column in columns:
-            values = load(panels, (panel * panels.shape[1] + column) * WIDTH)
-            total = add_product(total, product(values, values), sign)
-        store(norms, panel * WIDTH, total)
+        total, place = spread(0), 0
+        for stop in range(len(route.stops)):
+            while place < route.stops[stop]:
+                values = load(panels, (panel * panels.shape[1] + route.columns[place]) * WIDTH)
+                total, place = add_product(total, product(values, values), 1), place + 1
+            at = route.owners[stop] * norms.shape[1] + panel * WIDTH
+            store(norms, at, add_product(load(norms, at), total, route.signs[stop]))
+        store(peaks, 0, greater(load(peaks, 0), total))
+    return norms, peaks.max()
 
 
 @njit(inline="always")
-def _four_rows(tile: Singles, top: int) -> tuple:
-    at = top * WIDTH
-    return load(tile, at), load(tile, at + WIDTH), load(tile, at + 2 * WIDTH), load(tile, at + 3 * WIDTH)
+def _add_rows(tiles: Singles, at: int, a: Any, b: Any, c: Any, d: Any, sign: float) -> None:
+    store(tiles, at, add_product(load(tiles, at), a, sign))
+    store(tiles, at + WIDTH, add_product(load(tiles, at + WIDTH), b, sign))
+    store(tiles, at + 2 * WIDTH, add_product(load(tiles, at + 2 * WIDTH), c, sign))
+    store(tiles, at + 3 * WIDTH, add_product(load(tiles, at + 3 * WIDTH), d, sign))
 
 
 @njit(cache=True)
-def _multiply(rows: Singles, lanes: Singles, columns: Indices, added: int, before: Singles, after: Singles) -> None:
-    """One tile: after = before + the products over the first `added` columns - the products over the rest."""
+def _multiply(rows: Singles, lanes: Singles, route: Route, tiles: Singles) -> None:
+    """Add to each mask's tile the products of two panels over its columns."""
+    _, columns, stops, owners, signs = route
     for top in range(0, WIDTH, 8):
-        a, b, c, d = _four_rows(before, top)
-        e, f, g, h = _four_rows(before, top + 4)
-        for step in range(len(columns)):
-            column = np.uintp(columns[step])
-            x, y = load(lanes, column * WIDTH), rows[column, top:]
-            if step >= added:
-                x = product(x, spread(-1))
-            a, b = add_product(a, x, y[0]), add_product(b, x, y[1])
-            c, d = add_product(c, x, y[2]), add_product(d, x, y[3])
-            e, f = add_product(e, x, y[4]), add_product(f, x, y[5])
-            g, h = add_product(g, x, y[6]), add_product(h, x, y[7])
-        for row, total in enumerate((a, b, c, d, e, f, g, h)):
-            store(after, (top + row) * WIDTH, total)
+        a = b = c = d = e = f = g = h = spread(0)
+        place = 0
+        for stop in range(len(stops)):
+            while place < stops[stop]:
+                column, place = np.uintp(columns[np.uintp(place)]), place + 1
+                x, y = load(lanes, column * WIDTH), rows[column, top:]
+                a, b = add_product(a, x, y[0]), add_product(b, x, y[1])
+                c, d = add_product(c, x, y[2]), add_product(d, x, y[3])
+                e, f = add_product(e, x, y[4]), add_product(f, x, y[5])
+                g, h = add_product(g, x, y[6]), add_product(h, x, y[7])
+            at = owners[stop] * TILE + top * WIDTH
+            _add_rows(tiles, at, a, b, c, d, signs[stop])
+            _add_rows(tiles, at + 4 * WIDTH, e, f, g, h, signs[stop])
+
+
+@njit(inline="always")
+def _in_order(a: Any, b: Any) -> tuple:
+    return lesser(a, b), greater(a, b)
+
+
+@njit(inline="always")
+def _four_rows(array: Singles, at: int) -> tuple:
+    return load(array, at), load(array, at + WIDTH), load(array, at + 2 * WIDTH), load(array, at + 3 * WIDTH)
 
 
 @njit(cache=True)
-def _offer(tile: Singles, first: int, layout: Layout, norms: Singles, offsets: Singles, nearest: Singles) -> None:
-    """Insert a tile's rows, which start at `first`, into the sorted nearest distances of its lanes."""
-    room = _room(layout.voters.shape[2])
-    for row in range(WIDTH):
-        voter = first + row
-        offset = add_product(load(offsets, layout.folds[voter] * WIDTH), spread(1), norms[voter])
-        carried = tagged(add_product(offset, load(tile, row * WIDTH), -2), room, layout.labels[voter])
-        for rank in range(len(nearest)):
-            held = load(nearest, rank * WIDTH)
-            store(nearest, rank * WIDTH, lesser(held, carried))
-            carried = greater(held, carried)
+def _offer(tiles: Singles, voters: int, queries: int, layout: Layout, norms: Singles, nearest: Singles) -> None:
+    """Insert each tile's rows, the panel `voters`, among the nearest of its lanes, the panel `queries`."""
+    room, labels, folds, barred = _room(layout.voters.shape[2]), layout.labels, layout.folds, layout.barred
+    for mask in range(len(tiles)):
+        own = load(norms, mask * norms.shape[1] + queries * WIDTH)
+        at = (mask * nearest.shape[1] + queries) * RANKS * WIDTH
+        (a, b, c, d), (_, e, f, g) = _four_rows(nearest, at), _four_rows(nearest, at + 3 * WIDTH)
+        for row in range(WIDTH):
+            voter = np.uintp(voters * WIDTH + row)
+            offset = add_product(own, load(barred, folds[voter] * barred.shape[1] + queries * WIDTH), 1)
+            offset = add_product(offset, spread(1), norms[np.uintp(mask), voter])
+            x = tagged(add_product(offset, load(tiles, mask * TILE + row * WIDTH), -2), room, labels[voter])
+            a, x = _in_order(a, x)
+            b, x = _in_order(b, x)
+            c, x = _in_order(c, x)
+            d, x = _in_order(d, x)
+            e, x = _in_order(e, x)
+            f, x = _in_order(f, x)
+            g = lesser(g, x)
+        for rank, held in enumerate((a, b, c, d, e, f, g)):
+            store(nearest, at + rank * WIDTH, held)
 
 
 @njit(cache=True)
@@ -131,50 +174,47 @@ def _room(classes: int) -> int:
 
 
 @njit(cache=True)
-def nearest_by_tiles(
-    layout: Layout, columns: Indices, added: int, norms: Singles, before: Singles, after: Singles
-) -> Singles:
-    """Update a Gram matrix, and give the k + 2 nearest tagged distances as panel × rank × lane.
-
-    A matrix of one tile stands for all of its tiles: zeros to start from, or a result that is not kept.
-    """
-    panels = (layout.queries + WIDTH - 1) // WIDTH
-    nearest = np.full((panels, layout.k + 2, WIDTH), FAR)
-    offsets = np.empty((panels, len(layout.barred), WIDTH), dtype=np.float32)
-    for fold in range(len(layout.barred)):
-        for row in range(panels * WIDTH):
-            offsets[row // WIDTH, fold, row % WIDTH] = layout.barred[fold, row] + norms[row]
-    mirror = np.empty((WIDTH, WIDTH), dtype=np.float32)
+def nearest_by_tiles(layout: Layout, route: Route, norms: Singles) -> Singles:
+    """The nearest tagged distances, as mask × panel × rank × lane."""
+    panels, masks = (layout.queries + WIDTH - 1) // WIDTH, route.served
+    nearest = aligned(masks * panels * RANKS * WIDTH).reshape(masks, panels, -1, WIDTH)
+    nearest[:] = FAR
+    tiles = aligned(masks * TILE).reshape(masks, WIDTH, WIDTH)
     for index in range(len(layout.tiles)):
         i, j = layout.tiles[index, 0], layout.tiles[index, 1]
-        tile = after[index % len(after)]
-        _multiply(layout.panels[i], layout.panels[j], columns, added, before[index % len(before)], tile)
-        _offer(tile, i * WIDTH, layout, norms, offsets[j], nearest[j])
+        for at in range(0, tiles.size, WIDTH):
+            store(tiles, at, spread(0))
+        _multiply(layout.panels[i], layout.panels[j], route, tiles)
+        _offer(tiles, i, j, layout, norms, nearest)
         if j < i < panels:
-            for row in range(WIDTH):
-                for lane in range(WIDTH):
-                    mirror[lane, row] = tile[row, lane]
-            _offer(mirror, j * WIDTH, layout, norms, offsets[i], nearest[i])
+            for mask in range(masks):
+                transpose(tiles, mask * TILE)
+            _offer(tiles, j, i, layout, norms, nearest)
     return nearest
 
 
 @njit(cache=True)
 def predict(layout: Layout, nearest: Singles, slack: float, columns: Indices) -> Indices:
     """Vote from the float32 distances where rounding within `slack` cannot alter the winner, else exactly."""
-    classes, k = layout.voters.shape[2], layout.k
-    room, tags = _room(classes), nearest.view(np.int32)
-    predicted, votes = np.empty(layout.queries, dtype=np.intp), np.empty(classes, dtype=np.intp)
+    room, tags = _room(layout.voters.shape[2]), nearest.view(np.int32)
+    predicted, votes = np.empty(layout.queries, dtype=np.intp), np.zeros(room + 1, dtype=np.intp)
     for row in range(layout.queries):
-        panel, lane = divmod(row, WIDTH)
-        radius = nearest[panel, k - 1, lane] * (1 + (room + 1) * 2.0**-21) + slack
-        votes[:] = voted = 0
-        while voted < k + 2 and nearest[panel, voted, lane] <= min(radius, FAR / 2):
-            votes[tags[panel, voted, lane] & room] += 1
-            voted += 1
-        winner = votes.argmax()
+        panel, lane = np.uintp(row // WIDTH), np.uintp(row % WIDTH)
+        radius = nearest[panel, K - 1, lane] * (1 + (room + 1) * 2.0**-21) + slack
+        voted = best = second = 0
+        for rank in range(RANKS):
+            voted += nearest[panel, rank, lane] <= min(radius, FAR / 2)
+        for rank in range(voted):
+            label = tags[panel, rank, lane] & room
+            votes[label] += 1
+            best = max(best, votes[label] * (room + 1) + room - label)  # the most votes, then the lowest class
+        predicted[row] = winner = room - (best & room)
         lead, votes[winner] = votes[winner], 0
-        if voted == k or (voted == k + 1 and lead - votes.max() > 1):
-            predicted[row] = winner
-        else:
-            predicted[row] = vote(distances_from(row, layout.by_column, columns), layout.voters[layout.folds[row]], k)
+        for rank in range(voted):
+            label = tags[panel, rank, lane] & room
+            second, votes[label] = max(second, votes[label]), 0
+        if voted != K and not (voted == K + 1 and lead - second > 1):
+            distances = distances_from(row, layout.by_column, columns)
+            near = np.flatnonzero(distances <= radius + slack)
+            predicted[row] = vote(distances[near], layout.voters[layout.folds[row]][near])
     return predicted

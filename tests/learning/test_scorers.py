@@ -13,6 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from mpoxray.rows import Rows
 from mpoxray.selection import knn
 from mpoxray.selection.fitness import Fitness, make_scorer
+from mpoxray.selection.route import plan_route
 from mpoxray.splits import Folds
 
 SEEDS = st.integers(0, 10_000)
@@ -25,7 +26,7 @@ def noisy_rows(rng, count, columns, classes):
 
 
 def wandering_masks(rng, count, columns):
-    """Each a few bits from the last, so that the scorer updates its distances again and again."""
+    """Each a few bits from the last, so that they share most of their columns."""
     masks = np.logical_xor.accumulate(np.vstack([rng.random(columns) < 0.6, rng.random((count, columns)) < 0.03]))
     masks[:, 0] = True
     return masks
@@ -65,6 +66,33 @@ def test_all_neighbours_tied_at_the_fifth_distance_vote(seed, count, columns, le
     assert knn.KnnScorer(rows, folds)(masks).tolist() == [by_definition(rows, folds, mask).tolist() for mask in masks]
 
 
+@given(SEEDS, st.integers(1, 300), st.integers(1, 40), st.sampled_from([0.01, 0.1, 0.5]))
+def test_the_stops_of_a_route_add_up_to_each_mask(seed, columns, count, flipped):
+    rng = np.random.default_rng(seed)
+    masks = (rng.random(columns) < 0.5) ^ (rng.random((count, columns)) < flipped)
+    masks[np.arange(count), rng.integers(columns, size=count)] = True
+    route, sums = plan_route(masks), np.zeros(masks.shape)
+    for stop, owner, sign in zip(route.stops, route.owners, route.signs, strict=True):
+        np.add.at(sums[owner], route.columns[:stop], sign)
+    assert route.served >= 1 and (np.diff(route.stops) >= 0).all()
+    np.testing.assert_array_equal(sums[: route.served], masks[: route.served])
+
+
+def test_a_route_multiplies_a_shared_column_once():
+    masks = np.random.default_rng(0).random((30, 1000)) < 0.5
+    route = plan_route(masks)
+    assert len(set(route.columns)) == len(route.columns) < masks[: route.served].sum() / 3
+
+
+@given(SEEDS, st.integers(40, 150), st.integers(20, 400), VALIDATIONS)
+def test_unrelated_masks_of_any_size_are_scored_together_as_each_alone(seed, count, columns, validation):
+    rng = np.random.default_rng(seed)
+    rows = noisy_rows(rng, count, columns, 3)
+    folds, masks = Folds.make(rows, validation, seed), rng.random((20, columns)) < rng.random((20, 1)) ** 2
+    masks[np.arange(20), np.arange(20)] = True
+    assert knn.KnnScorer(rows, folds)(masks).tolist() == [by_definition(rows, folds, mask).tolist() for mask in masks]
+
+
 def test_a_huge_column_that_was_dropped_leaves_no_rounding_behind():
     rng = np.random.default_rng(0)
     rows = noisy_rows(rng, 200, 60, 3)
@@ -73,17 +101,15 @@ def test_a_huge_column_that_was_dropped_leaves_no_rounding_behind():
     assert knn.KnnScorer(rows, folds)(masks)[1].tolist() == by_definition(rows, folds, masks[1]).tolist()
 
 
-def test_knn_is_the_same_on_several_threads_and_with_no_room_to_keep_distances(monkeypatch):
+def test_knn_is_the_same_on_several_threads(monkeypatch):
     rng = np.random.default_rng(1)
     rows = noisy_rows(rng, 300, 100, 4)
     folds, masks = Folds.make(rows, "cv", 0), wandering_masks(rng, 200, 100)
-    updated = knn.KnnScorer(rows, folds)(masks)
+    alone = knn.KnnScorer(rows, folds)(masks)
     monkeypatch.setattr(knn, "THREAD_WORK", 0)
     shared = knn.KnnScorer(rows, folds, threads=3)
-    np.testing.assert_array_equal(np.vstack([shared(masks[:1]), shared(masks[1:])]), updated)
-    assert all(recent.used.any() for recent in shared.recent) and len(shared.recent) == 3
-    monkeypatch.setattr(knn, "MEMORY", 0)
-    np.testing.assert_array_equal(knn.KnnScorer(rows, folds)(masks), updated)
+    np.testing.assert_array_equal(np.vstack([shared(masks[:1]), shared(masks[1:])]), alone)
+    assert shared.threads == 3
 
 
 @pytest.mark.parametrize("columns", [5, 150], ids=["primal", "dual"])
