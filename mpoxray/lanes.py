@@ -5,6 +5,7 @@ nor update a product in place while it is still in the cache.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,10 +37,12 @@ _LANES = _Lanes("Lanes")
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, skipped: int = 0) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    first = builder.bitcast(builder.gep(data, [arguments[1]]), _FLOATS.as_pointer())
-    return builder.gep(first, [cgutils.int32_t(skipped)])
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, array: int = 0, row: int = 0) -> Any:
+    """The argument numbered `array` is followed by a flat index and, for a `row` after the first, by a row's length."""
+    data, at = context.make_array(signature.args[array])(context, builder, arguments[array]).data, arguments[array + 1]
+    if row:
+        at = builder.add(at, builder.mul(arguments[array + 2], at.type(row)))
+    return builder.bitcast(builder.gep(data, [at]), _FLOATS.as_pointer())
 
 
 def _spread(builder: Any, value: Any) -> Any:
@@ -66,20 +69,25 @@ def store(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, _LANES), emit
 
 
+@njit(cache=True)
+def four_vectors(array: Singles, at: int) -> tuple:
+    return load(array, at), load(array, at + WIDTH), load(array, at + 2 * WIDTH), load(array, at + 3 * WIDTH)
+
+
 @operation
-def transpose(typing: Any, array: Any, at: Any) -> Any:
-    """In place, the WIDTH × WIDTH tile from the flat index `at`. It takes log₂ WIDTH perfect shuffles of the rows."""
+def transpose(typing: Any, source: Any, at: Any, length: Any, target: Any, to: Any, new_length: Any) -> Any:
+    """A WIDTH × WIDTH tile, between arrays with rows of these lengths. It takes log₂ WIDTH perfect shuffles."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        places = [_address(context, builder, signature, arguments, row) for row in range(WIDTH)]
-        rows, half = [builder.load(place, align=4, typ=_FLOATS) for place in places], WIDTH // 2
+        place, half = partial(_address, context, builder, signature, arguments), WIDTH // 2
+        rows = [builder.load(place(0, row), align=4, typ=_FLOATS) for row in range(WIDTH)]
         zips = [_INTEGERS([first + lane // 2 + lane % 2 * WIDTH for lane in range(WIDTH)]) for first in (0, half)]
         for _ in range(half.bit_length()):
             rows = [builder.shuffle_vector(rows[row], rows[half + row], each) for row in range(half) for each in zips]
-        for row, place in zip(rows, places, strict=True):
-            builder.store(row, place, align=4)
+        for row, lanes in enumerate(rows):
+            builder.store(lanes, place(3, row), align=4)
 
-    return types.void(array, types.intp), emit
+    return types.void(source, types.intp, types.intp, target, types.intp, types.intp), emit
 
 
 @operation
@@ -124,3 +132,9 @@ def tagged(typing: Any, lanes: Any, room: Any, tag: Any) -> Any:
         return builder.bitcast(builder.or_(kept, _spread(builder, tag)), _FLOATS)
 
     return _on_lanes(emit, _LANES, types.int32, types.int32)
+
+
+@operation
+def lowest_bit(typing: Any, word: Any) -> Any:
+    """Its place, in a word that is not zero."""
+    return types.int64(types.uint64), lambda context, builder, _, arguments: builder.cttz(*arguments, cgutils.true_bit)

@@ -1,38 +1,29 @@
 """One compiled epoch of Adam on a chain of dense layers with a cross-entropy loss.
 
-The networks here are so small that torch spends most of a step on dispatch, and BLAS on copying. All weights lie in
-one flat array. A layer has a row for each input, then one of biases, and each row is padded to whole vectors.
-
-There is no `fastmath`: with it, freshly compiled code rounds otherwise than the same code from Numba's cache.
+The networks here are so small that torch spends most of a step on dispatch. All weights lie in one flat array. A layer
+has a row for each input, then one of biases, and each row is padded to whole vectors.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
 
-from mpoxray.lanes import WIDTH, Singles, add_product, aligned, load, spread, store
+from mpoxray.heads.products import (
+    BLOCK,
+    GROUP,
+    TILE,
+    Matrix,
+    compiled,
+    every,
+    multiply,
+    multiply_sparse,
+    nonzero_rows,
+    padded,
+)
+from mpoxray.lanes import WIDTH, Singles, add_product, aligned, load, product, spread, store
 from mpoxray.rows import Indices
 
-Places = NDArray[np.uintp]  # unsigned, which spares a test for negative indices
 ACTIVATIONS = ("relu", "gelu", "tanh")
-TILE = 8  # rows of a product that stay in registers together
-compiled = njit(cache=True, error_model="numpy")
-
-
-class Matrix(NamedTuple):
-    """Entry (i, j) is `values[rows[i] + columns[j]]`, so a batch or a transpose is never copied."""
-
-    values: Singles
-    rows: Places
-    columns: Places
-
-
-@compiled
-def padded(size: int, unit: int) -> int:
-    return -(-size // unit) * unit
 
 
 @compiled
@@ -42,40 +33,6 @@ def layers_of(flat: Singles, shapes: Indices) -> list[Singles]:
         layers.append(flat[at : at + (inputs + 1) * padded(outputs, WIDTH)].reshape(inputs + 1, -1))
         at += layers[-1].size
     return layers
-
-
-@compiled
-def _every(count: int, step: int) -> Places:
-    return np.arange(0, count * step, step).astype(np.uintp)
-
-
-@njit(inline="always")
-def _four(places: Places, first: int) -> tuple:
-    last = len(places) - 1
-    return (
-        places[min(first, last)],
-        places[min(first + 1, last)],
-        places[min(first + 2, last)],
-        places[min(first + 3, last)],
-    )
-
-
-@compiled
-def _multiply(left: Matrix, right: Singles, out: Singles) -> None:
-    """out = left × right, in whole tiles."""
-    (values, rows, columns), width = left, right.shape[1]
-    for top in range(0, len(rows), TILE):
-        (i, j, k, m), (n, o, p, q) = _four(rows, top), _four(rows, top + 4)
-        for lane in range(0, width, WIDTH):
-            a = b = c = d = e = f = g = h = spread(0)
-            for step in range(len(columns)):
-                x, at = load(right, step * width + lane), columns[step]
-                a, b = add_product(a, x, values[i + at]), add_product(b, x, values[j + at])
-                c, d = add_product(c, x, values[k + at]), add_product(d, x, values[m + at])
-                e, f = add_product(e, x, values[n + at]), add_product(f, x, values[o + at])
-                g, h = add_product(g, x, values[p + at]), add_product(h, x, values[q + at])
-            for row, total in enumerate((a, b, c, d, e, f, g, h)):
-                store(out, (top + row) * width + lane, total)
 
 
 @compiled
@@ -144,10 +101,10 @@ def _forward(
     """
     _, positions, size = inputs.shape
     rows = np.array([(row * positions + position) * size for row in batch for position in range(positions)], np.uintp)
-    given = [Matrix(inputs.reshape(-1), rows, _every(size, 1))]
+    given = [Matrix(inputs.reshape(-1), rows, every(size, 1))]
     for depth, layer in enumerate(layers):
         sums, slopes, width, units = room[depth][0], room[depth][1], layer.shape[1], shapes[depth, 1]
-        _multiply(given[-1], layer, sums)
+        multiply(given[-1], layer, sums)
         if depth == len(layers) - 1:
             _softmax(sums, len(batch), layer[-1, :units])
             break
@@ -157,9 +114,9 @@ def _forward(
             kept = np.array(
                 [first * width + unit for first in range(0, positions, 2) for unit in range(units)], np.uintp
             )
-            given.append(Matrix(sums.reshape(-1), _every(len(batch), positions * width), kept))
+            given.append(Matrix(sums.reshape(-1), every(len(batch), positions * width), kept))
         else:
-            given.append(Matrix(sums.reshape(-1), _every(len(rows), width), _every(units, 1)))
+            given.append(Matrix(sums.reshape(-1), every(len(rows), width), every(units, 1)))
     return given
 
 
@@ -175,21 +132,25 @@ def _adam(state: Singles, start: int, gradient: Singles, size: np.float32, scale
 
 
 @compiled
-def _learn(state: Singles, start: int, given: Matrix, error: Singles, rate: float, step: int) -> None:
-    """Update one layer. Each tile of its gradient is used while it is still in the cache."""
+def _learn(state: Singles, start: int, given: Matrix, error: Singles, spare: Singles, rate: float, step: int) -> None:
+    """Update one layer. Each part of its gradient is used while it is still in the cache."""
     size, scale = np.float32(rate / (1 - 0.9**step)), np.float32((1 - 0.999**step) ** -0.5)
-    width = error.shape[1]
-    gradient = aligned(TILE * width)
-    for top in range(0, len(given.columns), TILE):
-        inputs = given.columns[top : top + TILE]
-        _multiply(Matrix(given.values, inputs, given.rows), error, gradient.reshape(TILE, width))
-        _adam(state, start + top * width, gradient[: len(inputs) * width], size, scale)
+    (values, rows, columns), width = given, error.shape[1]
+    sparse = len(columns) > BLOCK // 2 and columns[-1] == len(columns) - 1  # many inputs, and no gap between them
+    bits, gradient = nonzero_rows(error, len(rows) * sparse), spare[: BLOCK * width].reshape(BLOCK, width)
+    for top in range(0, len(columns), BLOCK if sparse else TILE):
+        part = Matrix(values, columns[top : top + (BLOCK if sparse else TILE)], rows)
+        if sparse:
+            multiply_sparse(part, error, bits, spare[BLOCK * width :].reshape(-1, BLOCK), gradient)
+        else:
+            multiply(part, error, gradient)
+        _adam(state, start + top * width, spare[: len(part.rows) * width], size, scale)
     for lane in range(0, width, WIDTH):
         total = spread(0)
-        for row in range(len(given.rows)):
+        for row in range(len(rows)):
             total = add_product(total, load(error, row * width + lane), 1)
-        store(gradient, lane, total)
-    _adam(state, start + len(given.columns) * width, gradient[:width], size, scale)
+        store(spare, lane, total)
+    _adam(state, start + len(columns) * width, spare[:width], size, scale)
 
 
 @compiled
@@ -218,6 +179,7 @@ def run_epoch(
     """Update `state`, the weights and their two moments, a batch of `order` at a time. Returns the steps so far."""
     layers = layers_of(state[0], shapes)
     room = _room(layers, min(batch_size, len(order)), inputs.shape[1])
+    spare = aligned(BLOCK * (GROUP + 2 * padded(shapes[:, 1].max(), WIDTH)))
     for first in range(0, len(order), batch_size):
         batch, start, step = order[first : first + batch_size], state.shape[1], step + 1
         given = _forward(inputs, batch, layers, shapes, activation, room)
@@ -228,13 +190,12 @@ def run_epoch(
             layer, error, below, slopes = layers[depth], room[depth][0], room[depth - 1][0], room[depth - 1][1]
             positions, start = inputs.shape[1] if depth == len(layers) - 1 else 1, start - layer.size
             back = _transposed(layer, shapes[depth, 1], given[depth], below.shape[1], positions)
-            _learn(state, start, given[depth], error, rate, step)
-            rows = _every(len(given[depth].rows), layer.shape[1])
-            _multiply(Matrix(error.reshape(-1), rows, _every(len(back), 1)), back, below)
-            for row in range(len(given[0].rows)):
-                for unit in range(below.shape[1]):
-                    below[row, unit] *= slopes[row, unit]
-        _learn(state, 0, given[0], room[0][0], rate, step)
+            _learn(state, start, given[depth], error, spare, rate, step)
+            rows = every(len(given[depth].rows), layer.shape[1])
+            multiply(Matrix(error.reshape(-1), rows, every(len(back), 1)), back, below)
+            for at in range(0, len(given[0].rows) * below.shape[1], WIDTH):
+                store(below, at, product(load(below, at), load(slopes, at)))
+        _learn(state, 0, given[0], room[0][0], spare, rate, step)
     return step
 
 

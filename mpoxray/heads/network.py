@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from mpoxray.heads.backprop import ACTIVATIONS, layers_of, mean_loss, padded, run_epoch
+from mpoxray.heads.backprop import ACTIVATIONS, layers_of, mean_loss, run_epoch
 from mpoxray.heads.base import Arrays, Lesson, Settings, Tensors
+from mpoxray.heads.products import padded
 from mpoxray.lanes import WIDTH, Singles, aligned
 from mpoxray.rows import Floats, Indices
 

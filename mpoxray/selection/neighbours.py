@@ -14,6 +14,7 @@ from mpoxray.lanes import (
     Singles,
     add_product,
     aligned,
+    four_vectors,
     greater,
     lesser,
     load,
@@ -135,11 +136,6 @@ def _in_order(a: Any, b: Any) -> tuple:
     return lesser(a, b), greater(a, b)
 
 
-@njit(inline="always")
-def _four_rows(array: Singles, at: int) -> tuple:
-    return load(array, at), load(array, at + WIDTH), load(array, at + 2 * WIDTH), load(array, at + 3 * WIDTH)
-
-
 @njit(cache=True)
 def _offer(tiles: Singles, voters: int, queries: int, layout: Layout, norms: Singles, nearest: Singles) -> None:
     """Insert each tile's rows, the panel `voters`, among the nearest of its lanes, the panel `queries`."""
@@ -147,7 +143,7 @@ def _offer(tiles: Singles, voters: int, queries: int, layout: Layout, norms: Sin
     for mask in range(len(tiles)):
         own = load(norms, mask * norms.shape[1] + queries * WIDTH)
         at = (mask * nearest.shape[1] + queries) * RANKS * WIDTH
-        (a, b, c, d), (_, e, f, g) = _four_rows(nearest, at), _four_rows(nearest, at + 3 * WIDTH)
+        (a, b, c, d), (_, e, f, g) = four_vectors(nearest, at), four_vectors(nearest, at + 3 * WIDTH)
         for row in range(WIDTH):
             voter = np.uintp(voters * WIDTH + row)
             offset = add_product(own, load(barred, folds[voter] * barred.shape[1] + queries * WIDTH), 1)
@@ -188,7 +184,7 @@ def nearest_by_tiles(layout: Layout, route: Route, norms: Singles) -> Singles:
         _offer(tiles, i, j, layout, norms, nearest)
         if j < i < panels:
             for mask in range(masks):
-                transpose(tiles, mask * TILE)
+                transpose(tiles, mask * TILE, WIDTH, tiles, mask * TILE, WIDTH)
             _offer(tiles, j, i, layout, norms, nearest)
     return nearest
 

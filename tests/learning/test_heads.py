@@ -22,6 +22,8 @@ from mpoxray.classifier import fit_temperature
 from mpoxray.final import choose
 from mpoxray.heads import FORMULAS, HEADS
 from mpoxray.heads.network import first_weights
+from mpoxray.heads.products import BLOCK, GROUP, Matrix, every, multiply_sparse, nonzero_rows, padded
+from mpoxray.lanes import WIDTH
 from mpoxray.rows import Rows
 from mpoxray.search import Effort
 from mpoxray.training import Preparation, Trainer
@@ -67,9 +69,9 @@ def test_the_knn_head_lets_all_tied_neighbours_vote():
 
 
 class Cnn(nn.Module):
-    def __init__(self, activation):
+    def __init__(self, filters, activation):
         super().__init__()
-        self.convolve, self.dense, self.out = nn.Conv1d(1, 6, 2), nn.Linear(6, 4), nn.Linear(12, 3)
+        self.convolve, self.dense, self.out = nn.Conv1d(1, filters, 2), nn.Linear(filters, 4), nn.Linear(12, 3)
         self.activation = activation
 
     def forward(self, x):
@@ -78,16 +80,16 @@ class Cnn(nn.Module):
 
 
 @pytest.mark.parametrize(("name", "activation"), [("relu", nn.ReLU()), ("gelu", nn.GELU()), ("tanh", nn.Tanh())])
-@pytest.mark.parametrize("head", ["mlp", "cnn"])
-def test_networks_train_as_torch_trains_them(head, name, activation):
+@pytest.mark.parametrize(("head", "width"), [("mlp", 9), ("mlp", 150), ("cnn", 6), ("cnn", 70)])
+def test_networks_train_as_torch_trains_them(head, width, name, activation):
     rows, new = problem()
     settings = {"epochs": 4, "batch_size": 32, "learning_rate": 0.01, "activation": name}
     if head == "mlp":
-        settings |= {"layers": 2, "width": 9, "last_width": 5}
-        network = nn.Sequential(nn.Linear(7, 9), activation, nn.Linear(9, 5), activation, nn.Linear(5, 3))
+        settings |= {"layers": 2, "width": width, "last_width": 5}
+        network = nn.Sequential(nn.Linear(7, width), activation, nn.Linear(width, 5), activation, nn.Linear(5, 3))
     else:
-        settings |= {"filters": 6, "units": 4}
-        network = Cnn(activation)
+        settings |= {"filters": width, "units": 4}
+        network = Cnn(width, activation)
     layers = [each for each in network.modules() if hasattr(each, "weight")]
     shapes, rng = [(layer.weight[0].numel(), len(layer.bias)) for layer in layers], np.random.default_rng(5)
     starts = [torch.tensor(each).float() for each in first_weights(np.array(shapes), rng)]
@@ -102,6 +104,17 @@ def test_networks_train_as_torch_trains_them(head, name, activation):
             optimiser.step()
     expected = network(torch.tensor(scaler.transform(new)).float()).detach()
     np.testing.assert_allclose(Trainer(rows, ALL, 5).fit(head, settings).raw(new), expected, atol=1e-3)
+
+
+@given(st.integers(0, 10_000), st.integers(1, 200), st.integers(1, BLOCK), st.integers(1, 70), st.floats(0, 1))
+def test_skipping_zeros_gives_the_whole_product(seed, rows, inputs, units, share):
+    rng, width = np.random.default_rng(seed), padded(units, WIDTH)
+    values, error = rng.standard_normal((rows, inputs), "f4"), rng.standard_normal((rows, width), "f4")
+    error *= rng.random(error.shape) < share
+    room, out = np.full((GROUP + width, BLOCK), np.nan, "f4"), np.full((BLOCK, width), np.nan, "f4")
+    left = Matrix(values.ravel(), every(inputs, 1), every(rows, inputs))
+    multiply_sparse(left, error, nonzero_rows(error, rows), room, out)
+    np.testing.assert_allclose(out[:inputs], values.T @ error, atol=1e-4)
 
 
 def test_early_stopping_keeps_a_network_from_learning_noise():
