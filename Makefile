@@ -13,8 +13,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/mpoxray demo
 
+# The tests on Ray spend much of their time waiting for processes to start, so two files run at once.
 test: install
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 check: install
 	$(BIN)/ruff check .

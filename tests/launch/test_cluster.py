@@ -161,7 +161,7 @@ def test_a_study_shares_the_cluster_and_outlives_a_stop_a_worker_and_a_node(lab,
     monkeypatch.chdir(lab.laptop)
     monkeypatch.syspath_prepend(lab.laptop)
     alone = [perform(Order(task, 0), None) for task in plan(read_study(None, FUNCTIONS), "")]
-    runs = pd.read_csv(lab.laptop / lab.mpoxray("fetch").stdout.strip() / "runs.csv", float_precision="round_trip")
+    runs = pd.read_csv(lab.laptop / lab.mpoxray("fetch").stdout.strip() / "runs.csv", converters={"fitness": float})
     assert runs.fitness.tolist() == [run.fitness for run in alone]
 
 
