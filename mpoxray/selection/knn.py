@@ -38,6 +38,7 @@ class KnnScorer:
         self.pool = ThreadPoolExecutor(threads)  # it starts a thread only when given work, and ends them with us
         steps = np.diff(np.sort(self.layout.by_column, axis=1), axis=1)
         self.continuous = np.count_nonzero(steps, axis=1) >= LEVELS
+        self.repetitive = ~self.continuous | _has_twin(self.layout.by_column)
 
     def __call__(self, masks: Bits) -> Indices:
         """The predicted class of each validated row, under each mask of encoded columns."""
@@ -49,15 +50,16 @@ class KnnScorer:
         # The largest go first, so that a smaller mask finds its columns on the route already.
         order = np.flatnonzero(tiled)[np.argsort(-np.count_nonzero(masks[tiled], axis=1), kind="stable")]
         own, *shares = np.array_split(masks[order], self.threads)
-        others = [self.pool.submit(_by_tiles, self.layout, share) for share in shares]
-        predicted[order] = np.concatenate([_by_tiles(self.layout, own), *(each.result() for each in others)])
+        others = [self.pool.submit(_by_tiles, self.layout, self.repetitive, share) for share in shares]
+        own = _by_tiles(self.layout, self.repetitive, own)
+        predicted[order] = np.concatenate([own, *(each.result() for each in others)])
         return predicted[:, self.restore]
 
     def _by_pattern(self, mask: Bits) -> Indices | None:
         """Vote once for each distinct row, if the mask leaves few of them."""
         layout, values = self.layout, self.layout.by_column[mask]
         _, first, pattern = np.unique(_row_hashes(values), return_index=True, return_inverse=True)
-        if 3 * len(first) > len(pattern):
+        if len(first) > max(1, len(pattern) // 3):
             return None
         folds, labels = layout.folds[: len(pattern)], layout.labels[: len(pattern)]
         shape = (folds[-1] + 1, len(first), layout.voters.shape[2])
@@ -65,6 +67,13 @@ class KnnScorer:
         patterns = np.ascontiguousarray(values[:, first])
         predicted = vote_patterns(patterns, counts.reshape(shape).astype(float), len(layout.voters))
         return predicted[folds[: layout.queries], pattern[: layout.queries]]
+
+
+def _has_twin(by_column: Floats) -> Bits:
+    """Whether another column has the same values, or their negatives. A few are marked by chance."""
+    signatures = np.abs(by_column @ np.sin(np.arange(by_column.shape[1]))).astype(np.float32)
+    _, kinds, counts = np.unique(signatures, return_inverse=True, return_counts=True)
+    return counts[kinds] > 1
 
 
 def _lay_out(rows: Rows, folds: Indices, scored: int) -> Layout:
@@ -100,15 +109,17 @@ def _row_hashes(by_column: Floats) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _by_tiles(layout: Layout, masks: Bits) -> Indices:
+def _by_tiles(layout: Layout, repetitive: Bits, masks: Bits) -> Indices:
     predicted, done = np.empty((len(masks), layout.queries), dtype=np.intp), 0
     while done < len(masks):
         route = plan_route(masks[done:])
         norms, peak = squared_norms(layout.panels, route)
         for owner, nearest in enumerate(nearest_by_tiles(layout, route, norms)):
             columns = np.flatnonzero(masks[done + owner])
-            # Roundings add like a random walk. This is nine deviations of a gap, were every sum as large as the peak.
-            slack = 16 * 2.0**-24 * peak * np.sqrt(len(columns) + (route.owners == owner).sum() + 16)
+            # Roundings add like a random walk: this is nine deviations of a gap, were every sum as large as the peak.
+            walk = 16 * np.sqrt(len(columns) + (route.owners == owner).sum() + 16)
+            drift = 4 * (masks[done + owner] & repetitive).sum()  # but those of equal products may all lean one way
+            slack = 2.0**-24 * peak * (walk + drift)
             predicted[done + owner] = predict(layout, nearest, slack, columns)
         done += route.served
     return predicted

@@ -101,6 +101,21 @@ def test_a_huge_column_that_was_dropped_leaves_no_rounding_behind():
     assert knn.KnnScorer(rows, folds)(masks)[1].tolist() == by_definition(rows, folds, masks[1]).tolist()
 
 
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.tile(np.eye(100), 200),
+        np.repeat(np.random.default_rng(3).integers(12, size=(100, 2)), 2500, axis=1),
+        np.repeat(np.random.default_rng(3).integers(40, size=(200, 1)), 10_000, axis=1),
+    ],
+    ids=["one-hot", "few levels", "many levels"],
+)
+def test_roundings_that_lean_one_way_change_no_vote(values):
+    rows = Rows.plain(values, np.random.default_rng(1).integers(3, size=len(values))).standardised()
+    folds, masks = Folds.make(rows, "cv", 0), np.arange(values.shape[1]) % np.array([[1], [2], [5]]) == 0
+    assert knn.KnnScorer(rows, folds)(masks).tolist() == [by_definition(rows, folds, mask).tolist() for mask in masks]
+
+
 def test_knn_is_the_same_on_several_threads(monkeypatch):
     rng = np.random.default_rng(1)
     rows = noisy_rows(rng, 300, 100, 4)
