@@ -51,8 +51,8 @@ class KnnScorer:
         order = np.flatnonzero(tiled)[np.argsort(-np.count_nonzero(masks[tiled], axis=1), kind="stable")]
         own, *shares = np.array_split(masks[order], self.threads)
         others = [self.pool.submit(_by_tiles, self.layout, self.repetitive, share) for share in shares]
-        own = _by_tiles(self.layout, self.repetitive, own)
-        predicted[order] = np.concatenate([own, *(each.result() for each in others)])
+        first = _by_tiles(self.layout, self.repetitive, own)
+        predicted[order] = np.concatenate([first, *(each.result() for each in others)])
         return predicted[:, self.restore]
 
     def _by_pattern(self, mask: Bits) -> Indices | None:
