@@ -138,7 +138,7 @@ class Space:
 
 def _range(spec: Mapping[str, Any]) -> Range:
     if len(spec) != 1 or (kind := next(iter(spec))) not in RANGES:
-        raise ValueError(f"a range has exactly one of the keys {', '.join(RANGES)}, not {dict(spec)!r}")
+        raise ValueError(f"choices are a list, and a range has one of the keys {', '.join(RANGES)}, not {dict(spec)!r}")
     bounds = spec[kind]
     try:
         if isinstance(bounds, str) or not isinstance(bounds, Sequence) or any(isinstance(b, bool) for b in bounds):
