@@ -116,6 +116,11 @@ def test_roundings_that_lean_one_way_change_no_vote(values):
     assert knn.KnnScorer(rows, folds)(masks).tolist() == [by_definition(rows, folds, mask).tolist() for mask in masks]
 
 
+def test_with_no_column_each_of_two_rows_gets_the_others_class():
+    scorer = knn.KnnScorer(Rows.plain(np.array([[-1.0], [1.0]]), np.arange(2)), Folds(np.arange(2), 2))
+    assert scorer(np.zeros((1, 1), bool)).tolist() == [[1, 0]]
+
+
 def test_knn_is_the_same_on_several_threads(monkeypatch):
     rng = np.random.default_rng(1)
     rows = noisy_rows(rng, 300, 100, 4)
